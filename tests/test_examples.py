@@ -59,6 +59,15 @@ def test_transpose(launch, rng, name):
     np.testing.assert_array_equal(out, matrix.T)
 
 
+def test_stencil(launch, rng):
+    grid = rng.random((70, 70), np.float32)
+    out, expected = np.zeros_like(grid), grid.copy()
+    shifts = (0, 0), (0, 1), (0, -1), (1, 0), (-1, 0)
+    expected[1:-1, 1:-1] = np.mean([np.roll(grid, by, (0, 1)) for by in shifts], 0)[1:-1, 1:-1]
+    launch("stencil", (3, 9), (32, 8), 70, grid, out)
+    np.testing.assert_allclose(out, expected, rtol=1e-6)
+
+
 def test_reduction(launch, rng):
     values = rng.integers(-1000, 1000, 1000, np.int32)
     sums = np.zeros(4, np.int32)

@@ -22,6 +22,7 @@ SMALL = {
     "transpose_naive": TRANSPOSE,
     "transpose_tiled": TRANSPOSE,
     "transpose_padded": TRANSPOSE,
+    "stencil": "--grid 2x5 40 random:40x40 zeros:40x40",
     "reduction": "--grid 2 500 random:500 zeros:2",
     "histogram": "--grid 2 5000 random=0..256:uint8:5000 zeros:256",
     "collatz": "--grid 2 300 zeros:300",

@@ -59,6 +59,15 @@ EXAMPLES = (
     _transpose("transpose_tiled", "The same through shared memory, with bank conflicts"),
     _transpose("transpose_padded", "The same with the conflicts padded away"),
     Example(
+        "stencil",
+        "stencil.cu",
+        "The mean of each point and its four neighbours: reuse in the caches",
+        grid="32x128",
+        block="32x8",
+        arguments="1024 random:1024x1024 zeros:1024x1024",
+        result="out",
+    ),
+    Example(
         "reduction",
         "reduction.cu",
         "A sum per block, as a tree with a barrier at each level",
