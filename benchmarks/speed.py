@@ -1,105 +1,91 @@
-"""Times Warpglass beside Oclgrind (`apt-get install oclgrind`), one thread each.
+"""Times Warpglass beside PoCL and Oclgrind, one thread each, and checks that they agree.
 
-Times are processor time, the best of a few runs, and leave out compiling on both sides.
+It needs `apt-get install pocl-opencl-icd oclgrind` and `pip install pyopencl`. Times are processor
+time and leave out compiling. Names of workloads on the command line choose some of them.
 """
 
-import functools
-import math
-import resource
-import shutil
+import os
+import pickle
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-
-import warpglass as wg
-from warpglass.examples import find_example
-
-OPENCL_SOURCE = Path(__file__).with_name("workloads.cl")
-REPEATS = 5
+from workloads import Workload, workloads
 
 
-class Workload(NamedTuple):
-    name: str
-    grid: tuple[int, int]
-    block: tuple[int, int]
-    arguments: tuple[Any, ...]
+class Peer(NamedTuple):
+    environment: dict[str, str]
+    repeats: int
 
 
-def workloads() -> list[Workload]:
-    vector = functools.partial(np.ones, 2**20, np.float32)
-    matrix = functools.partial(np.ones, (256, 256), np.float32)
-    return [
-        Workload("saxpy", (4096, 1), (256, 1), (2**20, 2.0, vector(), vector())),
-        Workload("matmul", (16, 16), (16, 16), (256, matrix(), matrix(), matrix())),
-        Workload("collatz", (256, 1), (256, 1), (65536, np.ones(65536, np.int32))),
-    ]
+class Timing(NamedTuple):
+    seconds: float
+    arguments: list[Any]
+    """As the launch left them."""
 
 
-def best_seconds(action: Callable[[], object]) -> float:
-    action()  # compiles
+_OCLGRIND = {
+    "OCL_ICD_VENDORS": "/usr/lib/oclgrind/liboclgrind-rt-icd.so",
+    "OCLGRIND_NUM_THREADS": "1",
+}
+POCL = Peer({"OCL_ICD_VENDORS": "/etc/OpenCL/vendors/pocl.icd", "POCL_DEVICES": "basic"}, 20)
+OCLGRIND = Peer(_OCLGRIND, 1)
+OCLGRIND_RACES = Peer(_OCLGRIND | {"OCLGRIND_DATA_RACES": "1"}, 1)
+
+
+def time_ours(launch: Callable[..., object], work: Workload, repeats: int) -> Timing:
     times = []
-    for _ in range(REPEATS):
-        start = time.process_time()
-        action()
+    for _ in range(repeats):
+        arguments, start = work.fresh_arguments(), time.process_time()
+        launch(work.grid, work.block, arguments, shared_mem=work.shared_mem)
         times.append(time.process_time() - start)
-    return min(times)
+    return Timing(min(times), arguments)
 
 
-def oclgrind_seconds(workload: Workload, *flags: str) -> float:
-    """The whole launch less a launch of one work-group, which has the same start-up cost."""
-    blocks = math.prod(workload.grid)
-    whole, one = (_oclgrind_run(workload, grid, flags) for grid in (workload.grid, (1, 1)))
-    return (whole - one) * blocks / (blocks - 1)
+def time_peer(peer: Peer, work: Workload) -> Timing:
+    sizes = tuple(np.multiply(work.grid, work.block).tolist()), work.block
+    launch = work.opencl_file, work.opencl_kernel, work.opencl_options, sizes, work.arguments
+    done = subprocess.run(
+        [sys.executable, Path(__file__).with_name("opencl_peer.py")],
+        input=pickle.dumps((*launch, peer.repeats)),
+        stdout=subprocess.PIPE,
+        env=os.environ | peer.environment | {"PYOPENCL_NO_CACHE": "1"},
+        check=True,
+    )
+    return Timing(*pickle.loads(done.stdout))
 
 
-def _oclgrind_run(workload: Workload, grid: tuple[int, int], flags: tuple[str, ...]) -> float:
-    width, height = workload.block
-    lines = [OPENCL_SOURCE.name, workload.name, f"{grid[0] * width} {grid[1] * height} 1"]
-    lines.append(f"{width} {height} 1")
-    for value in workload.arguments:
-        is_array = isinstance(value, np.ndarray)
-        lines.append(f"<size={value.nbytes} fill=1>" if is_array else f"<size=4> {value}")
-    with tempfile.TemporaryDirectory() as folder:
-        shutil.copy(OPENCL_SOURCE, folder)
-        Path(folder, "launch.sim").write_text("\n".join(lines) + "\n")
-        before = resource.getrusage(resource.RUSAGE_CHILDREN)
-        command = ["oclgrind-kernel", "--num-threads", "1", *flags, "launch.sim"]
-        done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True)
-        after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    if done.stderr:
-        sys.exit(f"Oclgrind complained about {workload.name}:\n{done.stderr}")
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-
-
-def main() -> None:
-    if not shutil.which("oclgrind-kernel"):
-        sys.exit("This benchmark needs Oclgrind: apt-get install oclgrind")
-    ratios: dict[str, list[float]] = {"run": [], "profile": [], "check": []}
-    for workload in workloads():
-        name, *launch = workload
-        kernel = wg.Module(path=find_example(name).path).get_function(name)
-        plain = oclgrind_seconds(workload)
+def main(names: list[str]) -> None:
+    os.environ["WARPGLASS_THREADS"] = "1"
+    ratios = defaultdict(list)
+    for name, work in workloads().items():
+        if names and name not in names:
+            continue
         contests = {
-            "run": (kernel, plain),
-            "profile": (kernel.profile, plain),
-            "check": (kernel.check, oclgrind_seconds(workload, "--data-races")),
+            "run / PoCL": (work.kernel, 20, POCL),
+            "Oclgrind / profile": (work.kernel.profile, 4, OCLGRIND),
+            "Oclgrind, races / check": (work.kernel.check, 3, OCLGRIND_RACES),
         }
-        for mode, (action, peer) in contests.items():
-            ours = best_seconds(functools.partial(action, *launch))
-            ratios[mode].append(peer / ours)
+        for title, (launch, repeats, peer) in contests.items():
+            theirs, ours = time_peer(peer, work), time_ours(launch, work, repeats)
+            results = (each.arguments[work.result] for each in (ours, theirs))
+            np.testing.assert_allclose(*results, rtol=1e-5, err_msg=name)
+            ratio = (ours.seconds / theirs.seconds) ** (1 if peer is POCL else -1)
+            ratios[title].append(ratio)
             print(
-                f"{name:8}{mode:8}{ours * 1000:8.1f} ms  Oclgrind {peer:6.2f} s{peer / ours:8.1f}x"
+                f"{name:10}{title:24}{ratio:7.2f}   ours {ours.seconds * 1000:8.2f} ms,"
+                f" theirs {theirs.seconds * 1000:9.2f} ms",
+                flush=True,
             )
-    for mode, found in ratios.items():
-        print(f"geometric mean, {mode:8}{statistics.geometric_mean(found):8.1f}x")
+    for title, found in ratios.items():
+        print(f"{'mean':10}{title:24}{statistics.geometric_mean(found):7.2f}")
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:])

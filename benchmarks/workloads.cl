@@ -1,4 +1,4 @@
-// The shipped saxpy, matmul and collatz examples in OpenCL C, for the peers that need it.
+// The shipped examples in OpenCL C, for the peers.
 
 kernel void saxpy(int n, float a, global const float *x, global float *y) {
     int i = get_global_id(0);
@@ -37,4 +37,44 @@ kernel void collatz(int n, global int *steps) {
         count++;
     }
     steps[i] = count;
+}
+
+kernel void stencil(int n, global const float *in, global float *out) {
+    int x = get_global_id(0), y = get_global_id(1);
+    if (x >= n || y >= n)
+        return;
+    int i = y * n + x;
+    if (x == 0 || y == 0 || x == n - 1 || y == n - 1)
+        out[i] = in[i];
+    else
+        out[i] = 0.2f * (in[i] + in[i - 1] + in[i + 1] + in[i - n] + in[i + n]);
+}
+
+kernel void reduction(int n, global const int *in, global int *sums) {
+    local int partial[256];
+    int t = get_local_id(0), i = get_global_id(0);
+    partial[t] = i < n ? in[i] : 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (int rest = get_local_size(0) / 2; rest > 0; rest /= 2) {
+        if (t < rest)
+            partial[t] += partial[t + rest];
+        barrier(CLK_LOCAL_MEM_FENCE);
+    }
+    if (t == 0)
+        sums[get_group_id(0)] = partial[0];
+}
+
+#define BINS 256
+
+kernel void histogram(int n, global const uchar *data, global uint *counts) {
+    local uint bins[BINS];
+    for (int b = get_local_id(0); b < BINS; b += get_local_size(0))
+        bins[b] = 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    int stride = get_global_size(0);
+    for (int i = get_global_id(0); i < n; i += stride)
+        atomic_add(&bins[data[i]], 1);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (int b = get_local_id(0); b < BINS; b += get_local_size(0))
+        atomic_add(&counts[b], bins[b]);
 }

@@ -11,7 +11,7 @@ import warpglass as wg
 from warpglass.examples.viterbi.model import IMPOSSIBLE, Flanks, Ints, Model
 from warpglass.examples.viterbi.steps import Step
 
-_BLOCK = 128
+BLOCK = 128
 _WARP = 32
 _GROUP = 64
 """The sequences that are interleaved: a whole number of warps on every device."""
@@ -34,36 +34,38 @@ class Search:
         if step.warp_per_sequence:
             nodes, emissions = _padded(nodes), np.ascontiguousarray(_padded(emissions).T)
 
-        module = _module(step, len(nodes), len(model.alphabet.symbols), device)
-        self._kernel = module.get_function(step.kernel)
+        self.options = _macros(step, len(nodes), len(model.alphabet.symbols))
+        module = wg.Module(
+            path=Path(__file__).with_name(step.file), options=self.options, device=device
+        )
+        self.kernel = module.get_function(step.kernel)
         self._scores = np.zeros(count, np.int32)
-        self._arguments: list[Any] = [_structure(model.flanks)]
+        self.arguments: list[Any] = [_structure(model.flanks)]
         if step.nodes_in_constant:
             module.get_global("constant_nodes", np.int32)[:] = nodes.ravel()
         else:
-            self._arguments.append(nodes)
-        self._arguments += [emissions, count, starts, lengths[self._order], residues, self._scores]
-        self._grid = math.ceil(count * (_WARP if step.warp_per_sequence else 1) / _BLOCK)
+            self.arguments.append(nodes)
+        self.arguments += [emissions, count, starts, lengths[self._order], residues, self._scores]
+        self.grid = math.ceil(count * (_WARP if step.warp_per_sequence else 1) / BLOCK)
         if not step.warp_per_sequence:
-            self._arguments.append(np.empty(self._grid * _BLOCK * 3 * len(nodes), np.int32))
+            self.arguments.append(np.empty(self.grid * BLOCK * 3 * len(nodes), np.int32))
         self._shared_mem = emissions.nbytes if step.emissions_in_shared else 0
 
     def scores(self) -> list[int]:
         """In the order that the sequences were given in."""
-        self._kernel(self._grid, _BLOCK, self._arguments, shared_mem=self._shared_mem)
+        self.kernel(self.grid, BLOCK, self.arguments, shared_mem=self._shared_mem)
         return [int(score) for score in self._scores[np.argsort(self._order)]]
 
     def profile(self, every_block: bool = False) -> wg.Profile:
-        timed = self._kernel.profile if every_block else self._kernel.estimate
-        return timed(self._grid, _BLOCK, self._arguments, shared_mem=self._shared_mem)
+        timed = self.kernel.profile if every_block else self.kernel.estimate
+        return timed(self.grid, BLOCK, self.arguments, shared_mem=self._shared_mem)
 
 
-def _module(step: Step, nodes: int, symbols: int, device: wg.Device) -> wg.Module:
+def _macros(step: Step, nodes: int, symbols: int) -> tuple[str, ...]:
     macros = {"NODES": nodes, "SYMBOLS": symbols, "GROUP": _GROUP, "IMPOSSIBLE": IMPOSSIBLE}
     if step.nodes_in_constant:
         macros["NODES_IN_CONSTANT"] = 1
-    options = tuple(f"-D{name}={value}" for name, value in macros.items())
-    return wg.Module(path=Path(__file__).with_name(step.file), options=options, device=device)
+    return tuple(f"-D{name}={value}" for name, value in macros.items())
 
 
 def _packed(sequences: Sequence[Sequence[int]], group: int) -> tuple[Ints, Ints]:
