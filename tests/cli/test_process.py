@@ -38,10 +38,12 @@ def test_a_closed_pipe_ends_it_quietly():
 
 
 @posix_only
-def test_ctrl_c_stops_an_endless_kernel_without_a_traceback(tmp_path):
+def test_ctrl_c_stops_an_endless_kernel_and_says_where(tmp_path):
     source = tmp_path / "spin.cu"
-    source.write_text('__global__ void spin(volatile int *p) { printf("on\\n"); while (!*p) {} }')
-    words = ["run", source, "--grid", "1", "--block", "1", "zeros:1", "--timeout", "60"]
+    source.write_text(
+        '__global__ void spin(volatile int *p) { printf("on\\n"); while (!*p) p[1]++; }'
+    )
+    words = ["run", source, "--grid", "1", "--block", "1", "zeros:2", "--timeout", "60"]
     with subprocess.Popen(
         [*COMMAND, *words],
         stdout=subprocess.PIPE,
@@ -51,7 +53,9 @@ def test_ctrl_c_stops_an_endless_kernel_without_a_traceback(tmp_path):
     ) as process:
         assert process.stdout.readline() == b"on\n"
         process.send_signal(signal.SIGINT)
-        assert b"Traceback" not in process.stderr.read()
+        said = process.stderr.read().decode()
+    assert "Traceback" not in said
+    assert f"spin was interrupted.\n  {source}:1: 1 thread " in said
     assert process.returncode == 130
 
 

@@ -109,21 +109,6 @@ def test_no_wild_address_reaches_the_host(space):
     assert target[0] == 0
 
 
-ENDLESS = "__global__ void k(int *out) {\n for (int i = 0; out[1] == 0; i++)\n out[i & 2] = i; }"
-
-
-@pytest.mark.parametrize("timed", [False, True])
-@pytest.mark.parametrize(
-    ("limit", "kind"),
-    [({"timeout": 0.05}, "timeout"), ({"max_instructions": 999}, "max-instructions")],
-)
-def test_endless_kernel_stops_at_a_limit_and_says_where(timed, limit, kind):
-    kernel = cuda(ENDLESS)
-    with pytest.raises(wg.KernelFault, match=r"kernel.cu:[23]: \d+ threads running") as fault:
-        (kernel.profile if timed else kernel)(1, 64, (np.zeros(3, np.int32),), **limit)
-    assert fault.value.kind == kind
-
-
 def test_a_feature_is_refused_only_when_a_lane_executes_it():
     kernel = cuda(
         "__global__ void k(int *out, int n) {\n if (n) atomicAdd(out, n); else *out = 7; }"

@@ -95,6 +95,12 @@ def test_a_program_that_cannot_end_is_stopped(warpglass, words, kind):
     assert [each for each, _ in outcome.found] == [kind]
 
 
+def test_a_program_sets_the_size_of_printfs_buffer(warpglass):
+    outcome = warpglass("run bugs.cu -- flood")
+    assert outcome.out == "hello\nhello\ndone\n"
+    assert "30 calls" in outcome.err
+
+
 def test_text_that_a_gpu_would_lose_is_printed_with_a_warning(warpglass):
     outcome = warpglass("run bugs.cu -- impatient")
     assert (outcome.out, outcome.found) == ("done\nhello\n", [("lost-output", None)])

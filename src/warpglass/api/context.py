@@ -14,6 +14,8 @@ class Context:
         self.memory = Memory()
         self.variables = Variables(self.memory)
         self.heap = Heap(self.memory)
+        self.printf_bytes: int | None = None
+        """In place of the device's, if a program has chosen."""
         self.keeps_caches_warm = False
         """Whether a timed launch finds in L2 what the last one left."""
         self.warmth: dict[Spec, Warmth] = {}

@@ -67,14 +67,23 @@ class Run:
         return shared_capacity(self.request.device, shared_bytes, self.occupancy.blocks_per_core)
 
     def to_completion(self, run_slice: Callable[[], int]) -> None:
-        limits = Limits(self.request.timeout, self.request.max_instructions)
+        request = self.request
+        printf_bytes = self.context.printf_bytes or request.device.spec.limits.printf_bytes
+        limits = Limits(
+            request.timeout, request.max_instructions, printf_bytes if self.prints else None
+        )
         try:
-            supervise(self.launch, self.context.heap, run_slice, limits, self.prints)
+            supervise(self.launch, self.context.heap, run_slice, limits)
         except ThreadFault as fault:
             raise self._thread_error(fault) from None
         except Unfinished as stop:
             message = f"{self.variant.compiled.name} {stop}.{self._whereabouts()}"
             raise KernelFault(message, kind=stop.kind) from None
+        except KeyboardInterrupt as interrupt:
+            interrupt.add_note(
+                f"{self.variant.compiled.name} was interrupted.{self._whereabouts()}"
+            )
+            raise
 
     def _thread_error(self, fault: ThreadFault) -> Error:
         launch, source_map, (warp, lane, pc) = self.launch, self.variant.source_map, fault.thread
@@ -100,15 +109,22 @@ class Run:
         )
 
     def _whereabouts(self) -> str:
-        source_map = self.variant.source_map
+        source_map, machine = self.variant.source_map, self.launch.machine
         threads: Counter[tuple[str, str]] = Counter()
         for thread, count, doing in whereabouts(self.launch):
             location = source_map.locate(call_trace(self.launch, thread))
             threads[source_map.place(location), doing] += count
-        return "".join(
-            f"\n  {place}: {count:,} thread{'s' * (count > 1)} {doing}"
-            for (place, doing), count in threads.most_common(_MOST_WHEREABOUTS)
-        )
+        shown = threads.most_common(_MOST_WHEREABOUTS)
+        lines = [f"{place}: {_threads(count)} {doing}" for (place, doing), count in shown]
+        if others := threads.total() - sum(count for _, count in shown):
+            lines.append(f"{_threads(others)} elsewhere")
+        if machine.block_count > 1 and not machine.is_sample:
+            lines.append(f"{machine.finished_blocks:,} of {machine.block_count:,} blocks finished")
+        return "".join(f"\n  {line}" for line in lines)
+
+
+def _threads(count: int) -> str:
+    return f"{count:,} thread{'s' * (count > 1)}"
 
 
 @contextmanager

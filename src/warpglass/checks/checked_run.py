@@ -24,20 +24,21 @@ from warpglass.native.structs import address_of, rest
 
 
 def take_turns(checker: Checker) -> int:
+    """A round can take long, so it may be left and resumed between any two turns."""
     machine = checker.machine
     while may_go_on(machine) and _has_room(checker):
-        before, is_slow = machine.instructions + machine.changes, False
-        for place in range(machine.resident_places):
-            if fill_place(machine, place):
-                _watch_block(checker, place)
-            for index in range(machine.warps_per_block):
-                stop = _give_warp_a_turn(
-                    checker, machine.warps[place * machine.warps_per_block + index]
-                )
-                if stop == Stop.FAULTED:
-                    return Status.FAULTED.value
-                is_slow |= stop == Stop.PAUSED
-        if ends_slice(machine, before, is_slow):
+        number = checker.next_warp
+        if number == 0:
+            checker.progress_before, checker.is_slow = machine.instructions + machine.changes, False
+        place = number // machine.warps_per_block
+        if number % machine.warps_per_block == 0 and fill_place(machine, place):
+            _watch_block(checker, place)
+        stop = _give_warp_a_turn(checker, machine.warps[number])
+        if stop == Stop.FAULTED:
+            return Status.FAULTED.value
+        checker.is_slow |= stop == Stop.PAUSED
+        checker.next_warp = (number + 1) % (machine.resident_places * machine.warps_per_block)
+        if checker.next_warp == 0 and ends_slice(machine, checker.progress_before, checker.is_slow):
             break
     return status_of(machine)
 

@@ -12,6 +12,7 @@ from typing import Annotated, Any, NamedTuple
 from typer import Argument, Option
 
 from warpglass.api.devices import DEFAULT_DEVICE, Device, load_device
+from warpglass.cli.messages import note
 from warpglass.errors import Error
 
 DeviceFlag = Annotated[
@@ -184,7 +185,12 @@ def with_launch_flags(
 
     @functools.wraps(command)
     def unpacked(**values: Any) -> None:
-        command(LaunchFlags(**{name: values.pop(name) for name in shared}), **values)
+        try:
+            command(LaunchFlags(**{name: values.pop(name) for name in shared}), **values)
+        except KeyboardInterrupt as interrupt:  # Typer would swallow where the warps were
+            for whereabouts in getattr(interrupt, "__notes__", ()):
+                note(whereabouts)
+            raise
 
     vars(unpacked)["__signature__"] = inspect.Signature(parameters)
     unpacked.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}

@@ -1,10 +1,11 @@
 """printf, assert, malloc and free: the calls that a kernel makes to Python."""
 
-import sys
+from collections.abc import Callable
 
 from warpglass.engine.faults import Thread, ThreadFault
 from warpglass.engine.heap import Heap
 from warpglass.engine.launch import Launch
+from warpglass.engine.print_buffer import PrintBuffer
 from warpglass.engine.printf import format_printf
 from warpglass.engine.scheduling import wake
 from warpglass.engine.state import Wait
@@ -13,8 +14,8 @@ from warpglass.ir.frames import SLOT_BYTES, STACK_POINTER
 _LONGEST_STRING = 1 << 20
 
 
-def serve(launch: Launch, heap: Heap, prints: bool) -> None:
-    """Answer every warp that waits for the host, and let it go on."""
+def serve(launch: Launch, heap: Heap, output: PrintBuffer, check_time: Callable[[], None]) -> None:
+    """Answer every warp that waits for the host, and let it go on. Thousands take seconds."""
     machine = launch.machine
     for index in range(machine.host_caller_count):
         warp = machine.warps[machine.host_callers[index]]
@@ -22,17 +23,18 @@ def serve(launch: Launch, heap: Heap, prints: bool) -> None:
             if path.wait == Wait.HOST:
                 for lane in range(machine.warp_size):
                     if path.awaited >> lane & 1:
-                        _Call(launch, Thread(warp, lane, path.pc), prints).serve(heap)
+                        _Call(launch, Thread(warp, lane, path.pc), output).serve(heap)
                 path.pc, path.wait = path.pc + 1, Wait.NOTHING
         wake(machine, warp)
+        check_time()
     machine.host_caller_count = 0
 
 
 class _Call:
     """One thread's call. Its result and arguments lie in slots above its stack pointer."""
 
-    def __init__(self, launch: Launch, thread: Thread, prints: bool) -> None:
-        self.launch, self.thread, self.prints = launch, thread, prints
+    def __init__(self, launch: Launch, thread: Thread, output: PrintBuffer) -> None:
+        self.launch, self.thread, self.output = launch, thread, output
         start = launch.register(thread.warp, STACK_POINTER, thread.lane)
         self.slots = launch.stack(thread.warp, thread.lane)[start:]
 
@@ -63,8 +65,7 @@ class _Call:
         text, count = format_printf(
             self.string(template), lambda at, size: self.read(arguments + at, size), self.string
         )
-        if self.prints:
-            sys.stdout.write(text.decode(errors="replace"))
+        self.output.write(text)
         return count
 
     def read(self, address: int, size: int) -> bytes:

@@ -11,12 +11,18 @@ from warpglass.engine.faults import Thread, recorded_fault
 from warpglass.engine.heap import Heap
 from warpglass.engine.launch import Launch
 from warpglass.engine.plain_run import Status
+from warpglass.engine.print_buffer import printing
 from warpglass.engine.state import Wait
 from warpglass.native.primitives import lowest_bit
 from warpglass.native.structs import as_numpy
 
 _INSTRUCTIONS_PER_SLICE = 500_000
-"""Few enough that Ctrl-C feels immediate, even in a timed run."""
+_COSTLY_INSTRUCTIONS_PER_SLICE = 50_000
+"""Where they are timed or checked, or may multiply matrices.
+
+Ctrl-C and the limits act only between slices. So a driver must return within one warp's turn of
+`pause_at`: a round of all the resident warps can take a minute.
+"""
 
 _DOINGS = {
     Wait.NOTHING: "running",
@@ -31,6 +37,8 @@ _DOINGS = {
 class Limits(NamedTuple):
     timeout: float | None = None
     max_instructions: int | None = None
+    printf_bytes: int | None = None
+    """None where printf's text is not wanted."""
 
 
 class Unfinished(Exception):
@@ -41,18 +49,23 @@ class Unfinished(Exception):
         self.kind = kind
 
 
-def supervise(
-    launch: Launch, heap: Heap, run_slice: Callable[[], int], limits: Limits, prints: bool
-) -> None:
+def supervise(launch: Launch, heap: Heap, run_slice: Callable[[], int], limits: Limits) -> None:
     """Raises `ThreadFault` or `Unfinished`."""
     machine, started = launch.machine, time.monotonic()
     most = 2**62 if limits.max_instructions is None else limits.max_instructions
-    with progress.step("Running blocks") as update:
+    is_costly = machine.is_traced or any(x.opcode == "mma" for x in launch.program.instructions)
+    slice_length = _COSTLY_INSTRUCTIONS_PER_SLICE if is_costly else _INSTRUCTIONS_PER_SLICE
+
+    def check_time() -> None:
+        if limits.timeout is not None and time.monotonic() - started > limits.timeout:
+            raise Unfinished("timeout", f"was still running after {limits.timeout:g} s")
+
+    with progress.step("Running blocks") as update, printing(limits.printf_bytes) as output:
         while True:
-            machine.pause_at = min(machine.instructions + _INSTRUCTIONS_PER_SLICE, most + 1)
+            machine.pause_at = min(machine.instructions + slice_length, most + 1)
             status = run_slice()
             was_calling = machine.host_caller_count > 0
-            host_calls.serve(launch, heap, prints)
+            host_calls.serve(launch, heap, output, check_time)
             if status == Status.FAULTED:
                 raise recorded_fault(launch)
             if machine.instructions > most:
@@ -61,8 +74,7 @@ def supervise(
                 return
             if not was_calling and _is_deadlocked(launch):
                 raise Unfinished("deadlock", "is deadlocked: no thread can ever go on")
-            if limits.timeout is not None and time.monotonic() - started > limits.timeout:
-                raise Unfinished("timeout", f"was still running after {limits.timeout:g} s")
+            check_time()
             update(machine.finished_blocks, machine.block_count)
 
 

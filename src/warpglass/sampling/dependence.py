@@ -6,8 +6,8 @@ from warpglass.native.structs import as_numpy
 from warpglass.timing.readings import total_work
 from warpglass.timing.state import Gpu
 
-_PATIENCE = 8
-"""In slices of the run, each of about half a million instructions."""
+_PATIENCE = 80
+"""In slices of the run, each of about 50,000 instructions."""
 _LONGEST_WAITING_LOOP = 40
 """In instructions per poll."""
 

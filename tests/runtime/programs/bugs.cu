@@ -116,6 +116,12 @@ void deadlock() {
 
 void impatient() { greet<<<1, 1>>>(); }
 
+void flood() {
+    cudaDeviceSetLimit(cudaLimitPrintfFifoSize, 12);
+    greet<<<1, 32>>>();
+    cudaDeviceSynchronize();
+}
+
 void endless() {
     for (volatile bool forever = true; forever;) {}
 }
@@ -140,5 +146,5 @@ void aborts() {
 int main(int argc, char **argv) {
     SCENARIO(bad_calls) SCENARIO(overrun) SCENARIO(stale) SCENARIO(host_pointer)
     SCENARIO(kernel_bugs) SCENARIO(deadlock) SCENARIO(impatient) SCENARIO(endless)
-    SCENARIO(device_pointer) SCENARIO(freed_managed) SCENARIO(aborts)
+    SCENARIO(device_pointer) SCENARIO(freed_managed) SCENARIO(aborts) SCENARIO(flood)
 }

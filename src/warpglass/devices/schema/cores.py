@@ -75,6 +75,8 @@ class Limits(Section, frozen=True, kw_only=True):
     block_shape: tuple[Count, Count, Count]
     grid_shape: tuple[Count, Count, Count]
     constant_bytes: Size
+    printf_bytes: Count = 1 << 20
+    """Of text, in one launch."""
 
 
 class Registers(Section, frozen=True, kw_only=True):

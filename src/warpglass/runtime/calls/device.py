@@ -8,9 +8,9 @@ from warpglass.runtime.properties import attribute, properties
 from warpglass.runtime.signatures import Int
 from warpglass.runtime.status import Failure, Status
 
-_HEAP_LIMIT = 2
-# By cudaLimit: stack, printf buffer, heap, two of dynamic parallelism, and two of L2.
-_DEFAULT_LIMITS = (1024, 1 << 20, 8 << 20, 2, 2048, 64, 0)
+_PRINTF_LIMIT, _HEAP_LIMIT = 1, 2
+# By cudaLimit: stack, printf (the device's), heap, two of dynamic parallelism, and two of L2.
+_DEFAULT_LIMITS = (1024, 0, 8 << 20, 2, 2048, 64, 0)
 _LARGEST_HEAP = 1 << 34
 
 
@@ -94,13 +94,16 @@ def set_limit(call: Call, limit: Int, value: int) -> None:
             raise Failure(Status.OUT_OF_MEMORY, f"asks for a heap of {value:,} bytes")
         if not resize_heap(call.process.context, value):
             raise Failure(Status.INVALID_VALUE, "comes after a kernel has used the heap")
+    if limit == _PRINTF_LIMIT:
+        call.process.context.printf_bytes = value
     call.process.preferences["limit", limit] = value
 
 
 @exported("cudaDeviceGetLimit")
 def get_limit(call: Call, result: int, limit: Int) -> None:
-    value = call.process.preferences.get(("limit", limit), _default_limit(limit))
-    call.memory.put(result, "Q", value)
+    is_printf = limit == _PRINTF_LIMIT
+    default = call.device.spec.limits.printf_bytes if is_printf else _default_limit(limit)
+    call.memory.put(result, "Q", call.process.preferences.get(("limit", limit), default))
 
 
 def _default_limit(limit: int) -> int:

@@ -1,0 +1,58 @@
+"""Where a launch prints: to `sys.stdout`, but no more than the device's buffer holds."""
+
+import sys
+import warnings
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class PrintBuffer:
+    """A GPU shows nothing until the launch ends, and by then has overwritten all but the newest.
+
+    Here half of the room goes to the oldest, which appears at once, so that a kernel that never
+    ends is heard too. One call's text is kept or dropped whole.
+    """
+
+    def __init__(self, size: int) -> None:
+        self._room, self._kept_back = size, size // 2
+        self._newest: deque[bytes] = deque()
+        self.dropped_calls = 0
+
+    def write(self, text: bytes) -> None:
+        if not text:
+            return
+        self._room -= len(text)
+        if self._room >= self._kept_back and not self._newest and not self.dropped_calls:
+            _show(text)
+            return
+        self._newest.append(text)
+        while self._room < 0:
+            self._room += len(self._newest.popleft())
+            self.dropped_calls += 1
+
+    def flush(self) -> None:
+        _show(b"".join(self._newest))
+        self._newest.clear()
+
+
+@contextmanager
+def printing(size: int | None) -> Iterator[PrintBuffer]:
+    """For one launch, however it ends. Without a size, nothing is shown or missed."""
+    buffer = PrintBuffer(size or 0)
+    try:
+        yield buffer
+    finally:
+        buffer.flush()
+        if buffer.dropped_calls and size is not None:
+            message = (
+                f"printf's buffer of {size:,} bytes overflowed, so the text of "
+                f"{buffer.dropped_calls:,} calls in the middle is lost. Its size is the device's "
+                "limits.printf_bytes, or a program's cudaLimitPrintfFifoSize."
+            )
+            warnings.warn(message, RuntimeWarning, stacklevel=1)
+
+
+def _show(text: bytes) -> None:
+    if text:
+        sys.stdout.write(text.decode(errors="replace"))
