@@ -1,34 +1,57 @@
-"""Compilers' output, kept on disk. Losing any of it costs time and nothing else."""
+"""Compilers' output, kept on disk. Losing any of it costs time and nothing else.
+
+An entry is a file that appears whole and carries its own checksum, so processes need no locks.
+"""
 
 import contextlib
+import functools
 import hashlib
 import os
-import uuid
+import time
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 
 import platformdirs
 
+from warpglass.errors import Error
+from warpglass.saving import write_whole
 from warpglass.version import __version__
 
+_PACKAGE_ROOT = Path(__file__).parent
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
+_DAY_SECONDS = 24 * 60 * 60
+_DAYS_KEPT = 30
+_STAMP = "warpglass-tidied"
+
+_unwritten: dict[Path, bytes] = {}
+"""What a read-only or full disk did not take."""
 
 
 def load(kind: str, key: str) -> bytes | None:
     """What was stored under `key`, unless it is missing or damaged."""
+    path = _path(kind, key)
+    if path in _unwritten:
+        return _unwritten[path]
     try:
-        entry = _path(kind, key).read_bytes()
+        entry = path.read_bytes()
     except OSError:
         return None
     checksum, content = entry[:_CHECKSUM_BYTES], entry[_CHECKSUM_BYTES:]
-    return content if hashlib.sha256(content).digest() == checksum else None
+    return content if checksum == _checksum(path, content) else None
 
 
 def store(kind: str, key: str, content: bytes) -> None:
     path = _path(kind, key)
-    with contextlib.suppress(OSError):  # a read-only home must not stop a run
+    try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        write_whole(path, hashlib.sha256(content).digest() + content)
+        write_whole(path, _checksum(path, content) + content)
+    except (OSError, Error):
+        _unwritten[path] = content
+        _warn_once(_root())
+    else:
+        with contextlib.suppress(OSError):  # another process may be at it too
+            _drop_unused(_root())
 
 
 def cached(kind: str, key: str, make: Callable[[], bytes]) -> bytes:
@@ -39,16 +62,50 @@ def cached(kind: str, key: str, make: Callable[[], bytes]) -> bytes:
     return content
 
 
-def write_whole(path: Path, content: bytes) -> None:
-    """Write a file so that readers, and a kill, find either all of it or none."""
-    draft = path.with_name(f".{uuid.uuid4().hex}.part")
-    try:
-        draft.write_bytes(content)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+@functools.cache
+def source_digest(*packages: str) -> str:
+    """Changes whenever a file directly inside one of these packages does.
+
+    In a key, it tells apart two installations from git that have the same version.
+    """
+    digest = hashlib.sha256()
+    for package in packages:
+        for path in sorted((_PACKAGE_ROOT / package).glob("*.py")):
+            digest.update(path.read_bytes())
+    return digest.hexdigest()
+
+
+def _root() -> Path:
+    return Path(os.environ.get("WARPGLASS_CACHE") or platformdirs.user_cache_dir("warpglass"))
 
 
 def _path(kind: str, key: str) -> Path:
-    root = os.environ.get("WARPGLASS_CACHE") or platformdirs.user_cache_dir("warpglass")
-    return Path(root, __version__, kind, hashlib.sha256(key.encode()).hexdigest())
+    return _root() / __version__ / kind / hashlib.sha256(key.encode()).hexdigest()
+
+
+def _checksum(path: Path, content: bytes) -> bytes:
+    """With the name, so that another entry's bytes count as damage."""
+    return hashlib.sha256(path.name.encode() + content).digest()
+
+
+@functools.cache
+def _warn_once(root: Path) -> None:
+    warnings.warn(
+        f"Cannot write to {root}, so every run will compile again. "
+        "Set WARPGLASS_CACHE to a folder that can be written.",
+        stacklevel=2,
+    )
+
+
+def _drop_unused(root: Path) -> None:
+    """At most once a day, and for every version."""
+    stamp, now = root / __version__ / _STAMP, time.time()
+    if stamp.exists() and now - stamp.stat().st_mtime < _DAY_SECONDS:
+        return
+    stamp.touch()
+    # WARPGLASS_CACHE may name a folder that holds other files too. Ours lie beside a stamp.
+    for each in root.glob(f"*/{_STAMP}"):
+        for path in each.parent.glob("*/*"):
+            status = path.stat()
+            if now - max(status.st_atime, status.st_mtime) > _DAYS_KEPT * _DAY_SECONDS:
+                path.unlink()

@@ -40,6 +40,7 @@ def floats(count=4):
         ((4, 2, np.ones((2, 2), np.float32).T, floats()), "not contiguous"),
         ((4, 2, np.ones(4, ">f4"), floats()), "big-endian"),
         ((4, 2, np.ones(4, object), floats()), "Python objects"),
+        ((4, 2, np.zeros(4, "V0"), floats()), "elements of 0 bytes"),
     ],
 )
 def test_wrong_arguments_show_the_signature(args, message):
@@ -76,6 +77,43 @@ def test_overlapping_arrays_share_memory():
     whole, gap = np.zeros(8, np.int32), np.zeros(1, np.int32)
     kernel(1, 1, (whole[:5], whole[2:], gap))
     assert gap[0] == 207
+
+
+def test_an_empty_view_has_no_room_although_its_array_has():
+    whole = floats()
+    cuda(SAXPY)(1, 4, (0, 2, whole, whole[:0]))
+    with pytest.raises(wg.KernelFault, match="which has 0 elements"):
+        cuda(SAXPY)(1, 4, (4, 2, whole, whole[:0]))
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: np.ma.array(floats(), mask=[0, 1, 0, 0]),
+        lambda: np.frombuffer(bytearray(b"?" + floats().tobytes()), np.float32, offset=1),
+        lambda: floats().reshape(4, 1).T,
+    ],
+    ids=["masked", "at an odd address", "a transposed column"],
+)
+def test_unusual_arrays_change_in_place(make):
+    x, y = make(), make()
+    x.flags.writeable = False
+    cuda(SAXPY).profile(1, 4, (4, 2, x, y))
+    assert np.asarray(y).ravel().tolist() == [3] * 4
+
+
+@pytest.mark.parametrize("members", [">i4,2<f4", "<i4,2>f4"])
+def test_a_big_endian_member_is_refused_wherever_a_structure_goes(members):
+    module = wg.Module(
+        code="struct S { int a; float b[2]; }; __device__ S s; __global__ void k(S a, S *b) {}"
+    )
+    good, bad = np.zeros(1, "<i4,2<f4"), np.zeros(1, members)
+    module.get_function("k")(1, 1, (good[0], good))
+    for args in (bad[0], good), (good[0], bad):
+        with pytest.raises(wg.LaunchError, match="big-endian"):
+            module.get_function("k")(1, 1, args)
+    with pytest.raises(wg.LaunchError, match="big-endian"):
+        module.get_global("s", members)
 
 
 def test_addresses_are_aligned_and_the_same_in_every_run():

@@ -1,9 +1,11 @@
+import os
 import re
 import subprocess
 import sys
 
 import pytest
 
+from warpglass import cache
 from warpglass.errors import CompileError
 from warpglass.frontends import (
     compile_kernel,
@@ -14,9 +16,11 @@ from warpglass.frontends import (
     resource_usage,
     source_from_code,
 )
+from warpglass.frontends.nvcc import find_nvcc
 
 pytestmark = pytest.mark.usefixtures("without_nvcc")
 
+SEARCH_PATH = os.environ["PATH"]
 STORE = "__global__ void store(int* out) { *out = VALUE; }\n"
 PTX = """
 .version 8.0
@@ -121,13 +125,27 @@ def test_an_edited_header_is_noticed(files, include):
         assert stores(source, value)
 
 
+def test_a_header_that_only_nvcc_finds_is_watched_too(files, steps, monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", SEARCH_PATH)
+    if not find_nvcc():
+        pytest.skip("needs nvcc and g++")
+    monkeypatch.setenv("CPATH", str(tmp_path / "my libs #1"))
+    main = f"#include <v.h>\n{STORE}"
+    for value in (1234, 5678):
+        source = files({"k.cu": main, "my libs #1/v.h": f"#define VALUE {value}"})
+        assert stores(source, value) and stores(source, value)
+    assert len(steps) == 2
+
+
 def test_another_compiler_version_or_target_is_noticed(steps, monkeypatch):
     source = source_from_code(STORE, "cuda", ["-DVALUE=1"])
     assert ".target sm_80" in compile_module(source, 80).ptx
     assert ".target sm_75" in compile_module(source, 10).ptx
     monkeypatch.setattr(nvrtc, "identity", lambda: "a later one")
     compile_module(source, 80)
-    assert len(steps) == 3
+    monkeypatch.setattr(cache, "source_digest", lambda *_: "a later commit of the same version")
+    compile_module(source, 80)
+    assert len(steps) == 4
 
 
 def test_a_cache_hit_starts_no_compiler(files):

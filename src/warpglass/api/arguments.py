@@ -121,7 +121,7 @@ def _encode(argument: Any, parameter: Parameter) -> bytes | NDArray[Any]:
         if not takes_pointer:
             raise _Mismatch(f"is an array, but the kernel takes {parameter.type_name}")
         _check_array(argument, parameter)
-        return argument
+        return np.asarray(argument)  # of a subclass, such as a masked array, only the data
     if takes_pointer and (argument is None or (type(argument) is int and argument == 0)):
         return bytes(8)
     if parameter.is_pointer:
@@ -150,12 +150,23 @@ def _vector(values: list[Any], parameter: Parameter, dtype: str, count: int) -> 
 def _check_array(array: NDArray[Any], parameter: Parameter) -> None:
     if array.dtype.hasobject:
         raise _Mismatch("holds Python objects")
-    if not array.dtype.isnative:
-        raise _Mismatch("is big-endian; convert it with .astype(array.dtype.newbyteorder())")
+    if not array.itemsize:
+        raise _Mismatch("has elements of 0 bytes")
+    _check_byte_order(array.dtype)
     if parameter.is_pointer and parameter.dtype and not _is_alike(array.dtype, parameter.dtype):
         raise _Mismatch(f"holds {array.dtype}, but {parameter.type_name} needs {parameter.dtype}")
     if not array.flags.c_contiguous:
         raise _Mismatch("is not contiguous in row order; pass np.ascontiguousarray(array)")
+
+
+def is_big_endian(dtype: np.dtype[Any]) -> bool:
+    """In any member. NumPy's `isnative` overlooks those that are arrays."""
+    return dtype.newbyteorder("<") != dtype
+
+
+def _check_byte_order(dtype: np.dtype[Any]) -> None:
+    if is_big_endian(dtype):
+        raise _Mismatch('is big-endian; convert it with x.astype(x.dtype.newbyteorder("<"))')
 
 
 def _is_alike(given: np.dtype[Any], wanted: str) -> bool:
@@ -175,6 +186,7 @@ def _numpy_scalar(scalar: np.generic, parameter: Parameter) -> bytes:
         raise _Mismatch(
             f"has {scalar.nbytes} bytes, but {parameter.type_name} has {parameter.size}"
         )
+    _check_byte_order(scalar.dtype)
     return scalar.tobytes()
 
 
@@ -204,9 +216,9 @@ def _number(number: Any, parameter: Parameter) -> bytes:
 
 def _map_arrays(arrays: list[_Array], memory: Memory) -> dict[int, int]:
     """Each array's address, by position. Arrays that overlap share one buffer."""
-    groups: list[list[_Array]] = []
+    groups = [[each] for each in arrays if not each.array.size]
     end = 0
-    for each in sorted(arrays, key=lambda each: each.start):
+    for each in sorted((each for each in arrays if each.array.size), key=lambda each: each.start):
         if each.start >= end:
             groups.append([])
         groups[-1].append(each)

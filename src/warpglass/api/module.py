@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from warpglass import frontends
+from warpglass.api.arguments import is_big_endian
 from warpglass.api.context import Context
 from warpglass.api.kernel import Kernel
 from warpglass.api.source_map import SourceMap
@@ -93,11 +94,14 @@ class Module:
             modules = [self._parse(compiled), *self._parsed.values()]
             content = self._context.variables.content(*self._find_variable(name, modules))
         try:
-            return content.view(np.dtype(dtype))
+            variable: NDArray[Any] = content.view(np.dtype(dtype))
         except (TypeError, ValueError):
             raise LaunchError(
                 f"The {content.size} bytes of {name} are no array of {dtype}."
             ) from None
+        if is_big_endian(variable.dtype):
+            raise LaunchError(f"{name} cannot be viewed as {dtype}, which is big-endian.")
+        return variable
 
     @property
     def _capability(self) -> int:
@@ -153,7 +157,7 @@ class Module:
 
 def filled_variable(module: Module, name: str, value: NDArray[Any] | np.generic) -> NDArray[Any]:
     """The variable, with `value` at its start."""
-    variable = module.get_global(name, value.dtype)
+    variable = module.get_global(name, value.dtype.newbyteorder("<"))
     if value.size > variable.size:
         raise LaunchError(
             f"{name} is given {value.size} elements of {value.dtype}, "

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from warpglass import cache, report, results
+from warpglass import report, results, saving
 from warpglass.errors import Error, UnsupportedError
 
 _ENCODERS: dict[str, Callable[[results.ProfileData], bytes]] = {
@@ -85,10 +85,7 @@ class Profile:
             raise UnsupportedError(
                 f"Cannot save {path}: a profile is saved as .json, .html or .trace (for Perfetto)."
             )
-        try:
-            cache.write_whole(Path(path), encoded(self, suffix))
-        except OSError as error:
-            raise Error(f"Cannot write {path}: {error.strerror}.") from None
+        saving.write_whole(path, encoded(self, suffix))
 
     def __str__(self) -> str:
         return report.as_text(self._data)

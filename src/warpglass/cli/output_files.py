@@ -1,9 +1,10 @@
 """The files that a command writes."""
 
+import os
 from pathlib import Path
 
-from warpglass.cache import write_whole
 from warpglass.errors import Error
+from warpglass.saving import write_whole
 
 STANDARD_OUTPUT = "-"
 
@@ -15,20 +16,16 @@ def check_writable(path: str) -> None:
             raise Error(f"Cannot write {path!r}: it is a folder.")
         if not Path(path).parent.is_dir():
             raise Error(f"Cannot write {path}: there is no folder {Path(path).parent}.")
+        decisive = Path(path) if Path(path).exists() else Path(path).parent
+        if not os.access(decisive, os.W_OK, effective_ids=os.access in os.supports_effective_ids):
+            raise Error(f"Cannot write {path}: it or its folder is read-only.")
     except OSError as error:
         raise Error(f"Cannot write {path}: {error.strerror}.") from None
 
 
 def write_file(path: str, content: bytes) -> None:
     check_writable(path)
-    target = Path(path)
-    try:
-        if target.exists() and not target.is_file():  # /dev/null or a pipe must not be replaced
-            target.write_bytes(content)
-        else:
-            write_whole(target.resolve(), content)
-    except OSError as error:
-        raise Error(f"Cannot write {path}: {error.strerror}.") from None
+    write_whole(path, content)
 
 
 def write_json(path: str, text: str) -> None:

@@ -6,9 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-import msgspec
-
-from warpglass import cache, progress
+from warpglass import progress
 from warpglass.errors import CompileError
 from warpglass.frontends import clang_cuda, diagnostics, library_headers, nvrtc, probes, ptx_text
 from warpglass.frontends.compiled import Resources
@@ -17,6 +15,7 @@ from warpglass.frontends.cpp.host_code import HostCode, find_host_code
 from warpglass.frontends.cpp.kernel_heads import kernel_heads
 from warpglass.frontends.diagnostics import Message
 from warpglass.frontends.includes import gather
+from warpglass.frontends.keeping import Inputs, kept
 from warpglass.frontends.nvcc import find_nvcc
 from warpglass.frontends.options import parse_options
 from warpglass.frontends.program import MISSING_HEADER, device_program, whole_program
@@ -33,6 +32,10 @@ class Build(Translation):
     answers: dict[str, probes.Answer]
     refusals: dict[str, str]
     """Why the compiler rejected a probe, by the name that was probed."""
+
+
+_Compiled = tuple[Build, Sequence[str]]
+"""With the headers that the compiler found by itself."""
 
 
 class Builder:
@@ -66,22 +69,24 @@ class Builder:
 
         clang = None if nvrtc.is_installed() else clang_cuda.find_clang_cuda()
 
-        def by_nvrtc() -> Build:
+        def by_nvrtc() -> _Compiled:
             return self._compile((clang or nvrtc).compile_program, for_nvrtc, kernels, host)
 
-        def make() -> bytes:
+        def by_either() -> _Compiled:
+            if not (nvcc and for_nvcc):
+                return by_nvrtc()
+            try:
+                return self._compile(nvcc.compile_program, for_nvcc, kernels, None)
+            except CompileError as refusal:
+                return _despite(refusal, by_nvrtc)
+
+        def make() -> tuple[Build, Inputs]:
             with progress.step(f"Compiling {Path(self._source.name).name}"):
-                if not (nvcc and for_nvcc):
-                    return _encode(by_nvrtc())
-                try:
-                    return _encode(self._compile(nvcc.compile_program, for_nvcc, kernels, None))
-                except CompileError as refusal:
-                    return _encode(_despite(refusal, by_nvrtc))
+                build, inputs = by_either()
+            return build, inputs if self.user.is_complete else None
 
         compilers = clang or nvrtc.identity(), nvcc
-        key = ascii((for_nvrtc, for_nvcc, kernels, self._capability, compilers))
-        content = cache.cached("cuda", key, make) if self.user.is_complete else make()
-        return msgspec.json.decode(content, type=Build)
+        return kept((for_nvrtc, for_nvcc, kernels, self._capability, compilers), Build, make)
 
     def _includes_host_headers(self) -> bool:
         return any(
@@ -92,7 +97,7 @@ class Builder:
 
     def _compile(
         self, compiler: Compiler, program: Program, kernels: Sequence[str], host: HostCode | None
-    ) -> Build:
+    ) -> _Compiled:
         """`host` is what has been blanked, if anything has."""
         refusals: dict[str, str] = {}
         while True:
@@ -112,7 +117,7 @@ class Builder:
         clean, names = ptx_text.with_file_names(
             probes.without_probes(ptx), output.folder, self.user.files
         )
-        return Build(
+        build = Build(
             compiler=output.compiler,
             ptx=clean,
             warnings=diagnostics.joined(each for each in messages if _is_for_user(each, host)),
@@ -121,6 +126,7 @@ class Builder:
             answers=probes.answers(ptx, kernels, symbols),
             refusals=refusals,
         )
+        return build, output.inputs
 
     def _failure(self, messages: list[Message], host: HostCode | None) -> CompileError:
         errors = diagnostics.joined([each for each in messages if each.is_error] or messages)
@@ -162,18 +168,14 @@ def _is_for_user(warning: Message, host: HostCode | None) -> bool:
     return not is_ours and not (host and warning.calls_unused(host.host_words))
 
 
-def _despite(refusal: CompileError, by_nvrtc: Callable[[], Build]) -> Build:
+def _despite(refusal: CompileError, by_nvrtc: Callable[[], _Compiled]) -> _Compiled:
     """Host code that today's nvcc rejects, or whose libraries are absent, stops no kernel."""
     first_error = str(refusal).split("\n")[1]
     try:
-        build = by_nvrtc()
+        build, inputs = by_nvrtc()
     except CompileError as failure:
         # nvcc stops at a header that it cannot find, before it has seen the kernels.
         raise (failure if "fatal error" in first_error else refusal) from None
     stand_in = build.compiler.partition(" ")[0]
     warning = f"nvcc rejects this file, so {stand_in} compiled its device code alone: {first_error}"
-    return replace(build, warnings=f"{warning}\n{build.warnings}".strip())
-
-
-def _encode(build: Build) -> bytes:
-    return msgspec.json.encode(build)
+    return replace(build, warnings=f"{warning}\n{build.warnings}".strip()), inputs

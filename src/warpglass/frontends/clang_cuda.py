@@ -1,18 +1,12 @@
 """Plain CUDA through clang, where NVIDIA's compiler is absent."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 from warpglass.errors import CompileError
 from warpglass.frontends import clang, probes
 from warpglass.frontends.clang import Clang
-from warpglass.frontends.compiler import (
-    OLDEST_CAPABILITY,
-    Output,
-    Program,
-    file_identity,
-    folder_with,
-)
+from warpglass.frontends.compiler import OLDEST_CAPABILITY, Output, Program, folder_with
+from warpglass.frontends.keeping import LIST_INPUTS, inputs_beyond
 from warpglass.frontends.libclc import Libclc, find_libclc
 from warpglass.frontends.library_headers import CLANG_HEADERS
 
@@ -39,7 +33,6 @@ class ClangCuda:
 
     clang: Clang
     libclc: Libclc | None
-    headers: tuple[str, ...]
 
     def compile_program(self, program: Program, capability: int) -> Output:
         architecture = min(max(capability, OLDEST_CAPABILITY), _NEWEST_CAPABILITY)
@@ -48,10 +41,11 @@ class ClangCuda:
         if self.libclc:
             flags += ["-D__warpglass_has_libclc", *clang.linking(*self.libclc.files)]
         with folder_with(program.headers | {"main.cu": _main(program)}) as folder:
-            output, log = self.clang.run(flags, "main.cu", folder)
+            output, log = self.clang.run([*flags, *LIST_INPUTS], "main.cu", folder)
+            inputs = [] if output is None else inputs_beyond(folder)
         ptx = None if output is None else clang.as_ptx(output)
         symbols = probes.kernel_symbols(ptx or "", program.kernels)
-        return Output(self.clang.name, ptx, log, symbols, folder)
+        return Output(self.clang.name, ptx, log, symbols, folder, inputs)
 
 
 def find_clang_cuda() -> ClangCuda:
@@ -62,8 +56,7 @@ def find_clang_cuda() -> ClangCuda:
             "CUDA C++ needs NVIDIA's compiler NVRTC, which exists for Linux and Windows only, or "
             f"else {clang.WANTED}. {clang.INSTALL}"
         )
-    headers = sorted(filter(Path.is_file, CLANG_HEADERS.rglob("*")))
-    return ClangCuda(compiler, libclc, tuple(map(file_identity, headers)))
+    return ClangCuda(compiler, libclc)
 
 
 def _flags(given: list[str]) -> list[str]:

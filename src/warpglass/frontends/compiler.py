@@ -2,7 +2,7 @@
 
 import subprocess
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -30,6 +30,8 @@ class Output:
     """Of the program's `kernels`."""
     folder: Path
     """Where the compiler ran: it puts this in front of relative file names."""
+    inputs: Sequence[str] = ()
+    """The headers that it found by itself. NVRTC's all belong to its own packages."""
 
 
 @dataclass(frozen=True)

@@ -79,6 +79,8 @@ class _Gatherer:
             for directive in found.files[file].directives:
                 if directive.name == "include" and directive.operands:
                     self._follow(file, directive)
+                elif directive.name in ("include_next", "import"):
+                    found.is_complete = False
         # Only when needed: a program named `vector` beside its source would hide <vector>.
         if not found.is_complete or any("__has_include" in f.words for f in found.files.values()):
             found.is_complete = False

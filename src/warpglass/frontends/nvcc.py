@@ -1,6 +1,7 @@
 """nvcc, for programs with host code, where the user has it and a host compiler."""
 
 import os
+import platform
 import re
 import shutil
 from dataclasses import dataclass
@@ -8,9 +9,12 @@ from functools import cache
 
 from warpglass.frontends import probes
 from warpglass.frontends.compiler import OLDEST_CAPABILITY, Output, Program, folder_with, run_tool
+from warpglass.frontends.keeping import LIST_INPUTS, inputs_beyond
 
 _HOST_COMPILER = "cl" if os.name == "nt" else "g++"
-_ENVIRONMENT = ("NVCC_CCBIN", "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "CPATH")
+_ENVIRONMENT = (
+    "NVCC_CCBIN NVCC_PREPEND_FLAGS NVCC_APPEND_FLAGS CPATH C_INCLUDE_PATH CPLUS_INCLUDE_PATH"
+).split()
 
 
 @dataclass(frozen=True)
@@ -20,6 +24,7 @@ class Nvcc:
     path: str
     version: str
     environment: tuple[str | None, ...]
+    machine: str = platform.machine()
 
     def compile_program(self, program: Program, capability: int) -> Output:
         name = "nvcc " + ".".join(self.version.split(".")[:2])
@@ -28,8 +33,9 @@ class Nvcc:
         flags += ["--expt-relaxed-constexpr", "--extended-lambda", "-Wno-deprecated-gpu-targets"]
         command = [self.path, *flags, f"-arch=sm_{max(capability, OLDEST_CAPABILITY)}"]
         with folder_with(program.headers | {"main.cu": program.main}) as folder:
-            succeeded, log = run_tool([*command, "--ptx", "main.cu"], folder)
+            succeeded, log = run_tool([*command, *LIST_INPUTS, "--ptx", "main.cu"], folder)
             ptx = (folder / "main.ptx").read_text("utf-8", "replace") if succeeded else ""
+            inputs = inputs_beyond(folder) if succeeded else []
             if succeeded and capability >= OLDEST_CAPABILITY:
                 (folder / "main.ptx").write_text(probes.without_probes(ptx), encoding="utf-8")
                 succeeded, assembled = run_tool(
@@ -37,7 +43,7 @@ class Nvcc:
                 )
                 log += assembled
         symbols = probes.kernel_symbols(ptx, program.kernels)
-        return Output(name, ptx if succeeded else None, log, symbols, folder)
+        return Output(name, ptx if succeeded else None, log, symbols, folder, inputs)
 
 
 def find_nvcc(folder: str | None = None) -> Nvcc | None:

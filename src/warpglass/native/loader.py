@@ -1,20 +1,16 @@
 """LLVM IR to a callable address, through the disk cache."""
 
 import functools
-import hashlib
 import os
 import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from pathlib import Path
 from typing import Any
 
 import llvmlite
 import llvmlite.binding as llvm
 
 from warpglass import cache
-
-_PACKAGE_ROOT = Path(__file__).parent.parent
 
 _libraries: dict[str, Any] = {}  # holding a library keeps its code mapped
 _lock = threading.Lock()
@@ -42,14 +38,9 @@ def load(
         return int(_libraries[key][symbol])
 
 
-@functools.cache
 def source_digest(*packages: str) -> str:
     """Changes whenever a file directly inside one of these packages, or this one, does."""
-    digest = hashlib.sha256()
-    for package in ("native", *packages):
-        for path in sorted((_PACKAGE_ROOT / package).glob("*.py")):
-            digest.update(path.read_bytes())
-    return digest.hexdigest()
+    return cache.source_digest("native", *packages)
 
 
 @functools.cache

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from warpglass.api.arguments import Interior
+from warpglass.api.arguments import Interior, is_big_endian
 from warpglass.errors import LaunchError
 
 
@@ -38,7 +38,7 @@ def as_elements(content: NDArray[np.uint8], item_bytes: int) -> NDArray[Any]:
 
 
 def span_of(name: str, array: NDArray[Any]) -> Interior:
-    if array.dtype.hasobject or not array.dtype.isnative:
+    if array.dtype.hasobject or is_big_endian(array.dtype):
         raise LaunchError(f"{name} holds {array.dtype}, which a GPU cannot read.")
     before, size = extent(array.shape, array.strides, array.itemsize)
     content = memory_at(array.ctypes.data - before, size, array, array.flags.writeable)

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from warpglass import cache
+from warpglass import saving
 from warpglass.errors import Error, UnsupportedError
 from warpglass.report import sweep_plot, sweep_table
 from warpglass.report.layout import plain_text
@@ -50,10 +50,7 @@ class Sweep:
             raise UnsupportedError(
                 f"Cannot save {path}: a sweep is saved as .csv, .json, .png, .svg or .pdf."
             )
-        try:
-            cache.write_whole(Path(path), content)
-        except OSError as error:
-            raise Error(f"Cannot write {path}: {error.strerror}.") from None
+        saving.write_whole(path, content)
 
     def __str__(self) -> str:
         return plain_text(sweep_table.render(self._data), width=110)

@@ -10,6 +10,7 @@ from warpglass.errors import CompileError, CompileWarning
 from warpglass.frontends import diagnostics, library_headers
 from warpglass.frontends.compiled import CompiledModule, Resources
 from warpglass.frontends.compiler import OLDEST_CAPABILITY
+from warpglass.frontends.cpp.outline import Lexed
 from warpglass.frontends.executables import missing
 from warpglass.frontends.executables.device_code import DeviceCode, source_files
 from warpglass.frontends.executables.ptx_linking import linked_ptx
@@ -74,7 +75,7 @@ class _Builder:
         self._architecture = f"-arch=sm_{max(recipe.capability, OLDEST_CAPABILITY)}"
         self._is_relocatable = self._is_set("rdc|relocatable-device-code", "true")
         self._sources = [each for each in recipe.files if Path(each).suffix in _SOURCE_SUFFIXES]
-        self._words = {file: self._words_in(file) for file in self._sources}
+        self._user_files = {file: self._with_headers(file) for file in self._sources}
 
     def build(self, runtime_source: str) -> Executable:
         runtime = self._own_product("runtime.c", runtime_source, ["-c"])
@@ -94,12 +95,11 @@ class _Builder:
         option = rf"(^| )--?({names}){f'[ =]{value}' if value else ''}( |$)"
         return re.search(option, " ".join(self._recipe.options)) is not None
 
-    def _words_in(self, file: str) -> set[str]:
-        """With the headers that lie beside it or in a folder of -I."""
+    def _with_headers(self, file: str) -> dict[str, Lexed]:
+        """Those that lie beside it or in a folder of -I."""
         folders = (each[2:] for each in self._recipe.options if each.startswith("-I"))
         options = Options(tuple(("include-path", folder) for folder in folders))
-        found = gather(read_source(file, "cuda"), options)
-        return set().union(*(each.words for each in found.files.values()))
+        return gather(read_source(file, "cuda"), options).files
 
     def _own_product(self, name: str, text: str, flags: list[str]) -> bytes:
         def make() -> bytes:
@@ -113,15 +113,16 @@ class _Builder:
         return cache.cached("objects", ascii((self._toolkit.nvcc, flags, text)), make)
 
     def _compiled(self, file: str, is_debug: bool) -> Product:
+        user_files = self._user_files[file]
         flags = ["-c", self._architecture, _HOST_FLAGS, *self._options]
         if Path(file).suffix == ".cu" or self._is_set("x", "cu"):
             flags += ["-x", "cu"] * (Path(file).suffix != ".cu")
             is_debug |= self._is_set("G|device-debug")
             flags += [*_DEVICE_FLAGS, "-Xptxas=-v", "-G" if is_debug else "-lineinfo"]
             flags += ["-include", str(OWN_HEADERS / "warpglass_legacy_calls.cuh")]
-            if library_headers.legacy_headers(self._words[file]):
+            if any(library_headers.legacy_headers(each.words) for each in user_files.values()):
                 flags += ["-include", str(_LEGACY_INTRINSICS)]
-        product = self._toolkit.make(file, flags)
+        product = self._toolkit.make(file, flags, user_files)
         messages = diagnostics.messages(product.log)
         if not product.succeeded:
             missing.refuse_missing_declarations(file, product.log)

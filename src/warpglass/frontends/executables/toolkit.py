@@ -1,23 +1,22 @@
-"""nvcc as a builder of host code: where it is, what it is told, and the cache of what it makes."""
+"""nvcc as a builder of host code: where it is, what it is told, and what it makes."""
 
 import contextlib
-import hashlib
 import os
+import platform
 import re
 import shutil
 import sys
-import tempfile
-import time
 from collections.abc import Iterable, Iterator, Sequence
 from importlib import metadata
 from pathlib import Path
 
 import msgspec
 
-from warpglass import cache, progress
+from warpglass import progress
 from warpglass.errors import CompileError, UnsupportedError
-from warpglass.frontends.compiler import run_tool
+from warpglass.frontends.compiler import folder_with, run_tool
 from warpglass.frontends.executables.missing import is_nvidias_library
+from warpglass.frontends.keeping import Inputs, inputs_in, kept
 from warpglass.frontends.nvcc import Nvcc, find_nvcc
 
 OWN_HEADERS = Path(__file__).parent / "include"
@@ -35,8 +34,6 @@ class Product(msgspec.Struct, frozen=True):
     log: str
     files: dict[str, bytes] = {}
     """By suffix: the output as '.out', and the intermediate files of device code."""
-    inputs: dict[str, bytes] = {}
-    """The digest of every file that was read."""
 
 
 class Toolkit:
@@ -51,34 +48,26 @@ class Toolkit:
         _refuse_shell_syntax(arguments)
         return run_tool([self.nvcc.path, *arguments])
 
-    def make(self, file: str, flags: Sequence[str]) -> Product:
-        """Compile or preprocess one file, unless nothing that it reads has changed."""
-        key = ascii((self.nvcc, Path.cwd(), file, flags))
-        if stored := cache.load("objects", key):
-            product = msgspec.msgpack.decode(stored, type=Product)
-            if _digests(product.inputs) == product.inputs:
-                return product
-        started = time.time()
-        with progress.step(f"Compiling {Path(file).name}"):
-            product = self._make(file, flags)
-        if product.succeeded and all(
-            Path(each).stat().st_mtime < started for each in product.inputs
-        ):
-            cache.store("objects", key, msgspec.msgpack.encode(product))
-        return product
+    def make(self, file: str, flags: Sequence[str], headers: Iterable[str]) -> Product:
+        """Compile one file, unless nothing that it reads has changed.
 
-    def _make(self, file: str, flags: Sequence[str]) -> Product:
+        `headers` are those of the user that it finds now: a new one may hide one that it read.
+        """
+        # -march=native is for this computer alone, and a home may be shared by many.
+        computer = platform.node() if any("native" in flag for flag in flags) else ""
+        key = self.nvcc, computer, Path.cwd(), file, flags, list(headers)
+        return kept(key, Product, lambda: self._make(file, flags))
+
+    def _make(self, file: str, flags: Sequence[str]) -> tuple[Product, Inputs]:
         _refuse_awkward_path(file)
-        with tempfile.TemporaryDirectory(prefix="warpglass-") as name:
-            folder = Path(name)
-            outputs = ["--keep", "--keep-dir", name, "-MD", "-MF", f"{name}/inputs"]
-            succeeded, log = self.run([*flags, *outputs, "-o", f"{name}/product.out", file])
+        with folder_with({}) as folder, progress.step(f"Compiling {Path(file).name}"):
+            outputs = ["--keep", "--keep-dir", str(folder), "-MD", "-MF", f"{folder}/inputs"]
+            succeeded, log = self.run([*flags, *outputs, "-o", f"{folder}/product.out", file])
             if not succeeded:
-                return Product(False, log)
-            kept = [path for path in folder.iterdir() if path.suffix in _KEPT_SUFFIXES]
-            rule = os.fsdecode((folder / "inputs").read_bytes())
-            inputs = _digests([file, *_prerequisites(rule)])
-            return Product(True, log, {path.suffix: path.read_bytes() for path in kept}, inputs)
+                return Product(False, log), None
+            paths = [path for path in folder.iterdir() if path.suffix in _KEPT_SUFFIXES]
+            product = Product(True, log, {path.suffix: path.read_bytes() for path in paths})
+            return product, [file, *inputs_in(folder / "inputs")]
 
 
 def usable_options(options: Iterable[str]) -> Iterator[str]:
@@ -131,17 +120,3 @@ def _refuse_awkward_path(file: str) -> None:
     path = Path(file).resolve()
     if found := re.search(r'[$`"\\\n]', str(path)) or re.search(",", Path(file).name):
         raise CompileError(f"nvcc cannot compile {path}, for the {found[0]!r} in it. Rename it.")
-
-
-def _prerequisites(rule: str) -> list[str]:
-    """nvcc writes a rule for make, with a file on each line."""
-    lines = rule.partition(" : ")[2].splitlines()
-    return [line.removesuffix("\\").strip().replace("\\ ", " ") for line in lines if line]
-
-
-def _digests(files: Iterable[str]) -> dict[str, bytes]:
-    digests = {}
-    for file in files:
-        with contextlib.suppress(OSError):
-            digests[file] = hashlib.sha256(Path(file).read_bytes()).digest()
-    return digests

@@ -4,13 +4,12 @@ from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
 
-import msgspec
-
 from warpglass import cache, progress
 from warpglass.errors import CompileError
 from warpglass.frontends import clang, diagnostics, ptx_text
 from warpglass.frontends.compiler import Program, Translation, folder_with
 from warpglass.frontends.includes import UserFiles, gather
+from warpglass.frontends.keeping import LIST_INPUTS, Inputs, inputs_beyond, kept
 from warpglass.frontends.libclc import OPENCL_TARGET, Libclc, find_libclc
 from warpglass.frontends.opencl.mending import mended
 from warpglass.frontends.opencl.options import parse_build_options
@@ -27,6 +26,7 @@ _LANGUAGE = (
     "-U__CUDA_ARCH__",
     "-fgnu89-inline",  # C99 gives an `inline` function no code unless the optimiser inlines it
 )
+_FOR_SIGNATURES = ("-S", "-emit-llvm", "-O0", "-g0", "-cl-kernel-arg-info")
 _MAIN = "main.cl"
 
 
@@ -40,13 +40,11 @@ def build(source: Source) -> tuple[Build, UserFiles]:
     user = gather(source, options.shared)
     program, library = plain_program(user, options.flags()), _required_libclc()
 
-    def make() -> bytes:
+    def make() -> tuple[Build, Inputs]:
         with progress.step(f"Compiling {Path(source.name).name}"):
-            return msgspec.json.encode(_compile(source, user, program, library))
+            return _compile(source, user, program, library)
 
-    key = ascii((program, library, _LANGUAGE, _own_files()))
-    content = cache.cached("opencl", key, make) if user.is_complete else make()
-    return msgspec.json.decode(content, type=Build), user
+    return kept((program, library, _own_files()), Build, make), user
 
 
 def _required_libclc() -> Libclc:
@@ -61,7 +59,9 @@ def _required_libclc() -> Libclc:
     raise CompileError(f"OpenCL C needs clang and libclc, and {lack}. {clang.INSTALL}")
 
 
-def _compile(source: Source, user: UserFiles, program: Program, library: Libclc) -> Build:
+def _compile(
+    source: Source, user: UserFiles, program: Program, library: Libclc
+) -> tuple[Build, Inputs]:
     with folder_with(program.headers | {_MAIN: program.main}) as folder:
 
         def run(*flags: str) -> tuple[bytes, str]:
@@ -74,7 +74,8 @@ def _compile(source: Source, user: UserFiles, program: Program, library: Libclc)
                 raise CompileError(f"{source.name} does not compile:\n{errors}")
             return output, diagnostics.joined(messages)
 
-        llvm_code, warnings = run("-S", "-emit-llvm", "-O0", "-g0", "-cl-kernel-arg-info")
+        llvm_code, warnings = run(*_FOR_SIGNATURES, *LIST_INPUTS)
+        inputs = inputs_beyond(folder) if user.is_complete else None
         (folder / "own.bc").write_bytes(_own_functions(library))
         # Under libclc's name for the target, earlier back ends fail on a `__local` argument.
         target = ["-target", "nvptx64-unknown-nvcl"] if library.clang.version < (19,) else []
@@ -82,7 +83,7 @@ def _compile(source: Source, user: UserFiles, program: Program, library: Libclc)
     signatures = read_signatures(llvm_code.decode(errors="replace"))
     ptx = mended(clang.as_ptx(output), signatures)
     ptx, names = ptx_text.with_file_names(ptx, folder, user.files)
-    return Build(library.clang.name, ptx, warnings, names, signatures)
+    return Build(library.clang.name, ptx, warnings, names, signatures), inputs
 
 
 def _own_files() -> dict[str, str]:
