@@ -123,3 +123,23 @@ def test_blocks_that_wait_for_one_another_are_tried_together():
     }""")
     args = np.ones(1600 * 256, np.float32), np.zeros(1600, np.int32)
     assert kernel.profile(1600, 256, args, device="t4").advice[0].kind == "double-precision"
+
+
+def test_trials_rewind_the_heap_too():
+    """Each block frees what the last launch left it, and leaves something new."""
+    kernel = cuda("""__global__ void k(float **kept, float *values, int is_last) {
+        int i = blockIdx.x * blockDim.x + threadIdx.x;
+        float x = values[i];
+        for (int k = 0; k < 64; k++) x = x * 0.3 + 0.1;
+        values[i] = x;
+        if (threadIdx.x) return;
+        float *old = kept[blockIdx.x];
+        if (old) values[i] = *old;
+        free(old);
+        if (!is_last) *(kept[blockIdx.x] = (float *)malloc(100000)) = blockIdx.x;
+    }""")
+    kept, values = np.zeros(80, np.uint64), np.ones(80 * 256, np.float32)
+    for way, is_last in (kernel.profile, 0), (kernel.estimate, 1), (kernel.profile, 1):
+        profile = way(80, 256, (kept, values, is_last), device="t4")
+        assert profile.advice[0].kind == "double-precision"
+    assert (values[::256] == np.arange(80)).all()

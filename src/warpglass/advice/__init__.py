@@ -1,15 +1,15 @@
 """What to change in a kernel. A rule suspects a cost, and says how to simulate without it."""
 
-from warpglass.advice import arithmetic, atomics, launch_shape, memory, warps
+from warpglass.advice import arithmetic, atomics, banks, coalescing, launch_shape, spills, warps
 from warpglass.advice.case import Case, Suspicion
 
 LEAST_GAIN = 0.05
 """Less is not worth a change, and is within what a sample can be off by."""
 
 _RULES = (
-    memory.uncoalesced_access,
-    memory.bank_conflicts,
-    memory.spills,
+    coalescing.uncoalesced_access,
+    banks.bank_conflicts,
+    spills.spills,
     atomics.global_contention,
     atomics.shared_contention,
     warps.divergence,

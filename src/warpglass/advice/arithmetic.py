@@ -30,7 +30,8 @@ def double_precision(case: Case) -> Suspicion | None:
         f"{_share(case, blame)} are f64, for which each {case.terms.core} has "
         f"{counted(pipes.fp64.lanes, 'lane')} against {average(pipes.fp32.lanes)} for f32."
         + case.other_lines(blame),
-        "If f32 is precise enough, use float throughout: 0.5f for 0.5, and sqrtf for sqrt.",
+        "If f32 is precise enough, use float throughout: 0.5f for 0.5"
+        f"{case.in_cuda(', and sqrtf for sqrt')}.",
         Mend(retimed=partial(timed_as, case.program, case.spec, stand_ins)),
         max(case.load("fp64", "special"), case.time_share(blame)),
     )
@@ -47,8 +48,8 @@ def division(case: Case) -> Suspicion | None:
         remedy = "Divide once, outside the loop, and multiply by that reciprocal."
     else:
         remedy = (
-            "Make the divisor a constant that the compiler can see (a macro or a template "
-            "argument), or keep the quotient and remainder as counters."
+            "Make the divisor a constant that the compiler can see, use a shift or a mask if it is "
+            "a power of two, or keep the quotient and remainder as counters."
         )
     stand_ins = {instructions[pc]: _as_product(instructions[pc]) for pc in blame}
     return Suspicion(

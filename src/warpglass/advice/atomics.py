@@ -1,8 +1,8 @@
 """Atomics that meet at an address, and so take turns."""
 
 from warpglass.advice.case import Case, Suspicion
-from warpglass.advice.memory import shared_pressure, traffic_of
 from warpglass.advice.mends import Mend
+from warpglass.advice.traffic import shared_pressure, traffic_of
 from warpglass.counters.tally import Action
 from warpglass.ir.instructions import Space
 from warpglass.report.units import average, counted, ratio
@@ -28,9 +28,9 @@ def global_contention(case: Case) -> Suspicion | None:
             "Global atomics queue up at a few addresses.",
             f"{counted(sum(blame.values()), 'update')} give the busiest L2 slice "
             f"{average(crowding)} times the average work.{case.other_lines(blame)}",
-            f"Combine each {terms.block}'s updates first, with shuffles or in a copy in "
-            f"{terms.shared_memory}, and then make one global atomic per address. If that is done "
-            f"already, launch fewer {terms.blocks} that each cover more.",
+            f"Combine each {terms.block}'s updates first, {_means(case)}, and then make one global "
+            f"atomic per address. If that is done already, launch fewer {terms.blocks} that each "
+            "cover more.",
             Mend(dict.fromkeys(blame, Waiver.HOT_SPOT)),
             case.load("l2"),
         )
@@ -44,7 +44,7 @@ def global_contention(case: Case) -> Suspicion | None:
         case.worst_line(blame),
         f"Lanes of one {terms.warp} make atomics on the same address.",
         f"At least {average(sharers)} lanes take turns at each.{case.other_lines(blame)}",
-        "Combine their values with shuffles, and let one lane make the atomic.",
+        f"Combine their values {_means(case)}, and let one lane make the atomic.",
         Mend(dict.fromkeys(blame, Waiver.REPEATS)),
         max(case.load("l2"), case.time_share(blame)),
     )
@@ -70,6 +70,11 @@ def shared_contention(case: Case) -> Suspicion | None:
         Mend(dict.fromkeys(excess, Waiver.CONFLICTS)),
         shared_pressure(case),
     )
+
+
+def _means(case: Case) -> str:
+    shuffles = case.in_cuda("with shuffles or ") * case.spec.features.shuffles
+    return f"{shuffles}in {case.terms.shared_memory}"
 
 
 def _combinable(case: Case, space: Space) -> list[int]:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from warpglass.advice.mends import Mend
 from warpglass.counters.tally import Counts
+from warpglass.detail import Footprint
 from warpglass.devices import Device
 from warpglass.devices.schema import Spec
 from warpglass.engine.program import Program
@@ -48,6 +49,7 @@ class Case:
     gpu: Gpu
     locations: Mapping[int, Location]
     """Of each instruction that ran."""
+    language: str
     whole_file: Location
     spilled_bytes: int
 
@@ -62,6 +64,11 @@ class Case:
     @cached_property
     def counts(self) -> dict[int, Counts]:
         return {pc: self.gpu.tally.counts[pc] for pc in self.locations}
+
+    @cached_property
+    def footprints(self) -> dict[int, tuple[Footprint, ...]]:
+        executed = self.profile.detail.instructions if self.profile.detail else []
+        return {pc: each.footprints for pc, each in zip(self.locations, executed, strict=True)}
 
     @property
     def running_cycles(self) -> int:
@@ -102,13 +109,21 @@ class Case:
         """A sentence to follow the evidence, if the gain needs more lines mended than the worst."""
         (worst, most), *others = self._by_line(blame).most_common()
         lines = sorted(at for at, part in others if at.line and part >= _NOTABLE_BLAME * most)
-        names = [f"line {at.line}" if at.file == worst.file else str(at) for at in lines]
+        names = [str(at.line if at.file == worst.file else self._short(at)) for at in lines]
         if len(names) > _MOST_OTHER_LINES:
             names[_MOST_OTHER_LINES - 1 :] = [f"{len(names) - _MOST_OTHER_LINES + 1} more"]
-        return f" The gain includes {listed(names)}." if names else ""
+        noun = "line" if len(names) == 1 else "lines"
+        return f" The gain includes {noun} {listed(names)}." if names else ""
+
+    def in_cuda(self, words: str) -> str:
+        """For a remedy's part that other languages have no means for."""
+        return words if self.language == "cuda" else ""
 
     def text_of(self, location: Location) -> str:
         return Sources(self.profile).text(location.file, location.line)
+
+    def _short(self, location: Location) -> str:
+        return f"{Sources(self.profile).short_name(location.file)}:{location.line}"
 
     def _by_line(self, blame: Blame) -> Counter[Location]:
         parts: Counter[Location] = Counter()

@@ -56,13 +56,18 @@ def unfilled_wave(case: Case) -> Suspicion | None:
     else:
         kind, message = "tail-wave", f"The last wave of {terms.blocks} leaves the chip partly idle."
         evidence = f"Its {blocks:,} {terms.blocks} make {average(blocks / room)} waves"
+    remedy = (
+        f"Cut the same work into {waves * room:,} {terms.blocks}, or many more, by giving each "
+        f"{terms.thread} less to do. If it cannot be cut, put several problems in a launch"
+    )
+    if blocks < cores and case.gpu.machine.warps_per_block > 1:
+        remedy += f", or gain a part with smaller {terms.blocks}, which reach more {terms.cores}"
     return Suspicion(
         kind,
         case.whole_file,
         message,
         f"{evidence}, and the {counted(cores, terms.core)} could hold {room:,} at once.",
-        f"Cut the same work into {waves * room:,} {terms.blocks}, or many more, by giving each "
-        f"{terms.thread} less to do. If it cannot be cut, put several problems in a launch.",
+        f"{remedy}.",
         Mend(is_spread=True, least_cycles=case.least_cycles()),
         min(1 - fullness, _headroom(case)),
     )
@@ -102,7 +107,7 @@ def _ways_to_hold(case: Case, wanted: int) -> list[str]:
     if allowed < registers:
         changes.append(
             f"use at most {allowed} registers per {terms.thread} instead of {registers} (keep "
-            "fewer values live; __launch_bounds__ forces it, but may spill)"
+            f"fewer values live{case.in_cuda('; __launch_bounds__ forces it, but may spill')})"
         )
     allowed = bisect.bisect(range(1, shared + 1), False, key=lambda size: is_too_much(shared=size))
     if allowed < shared:

@@ -1,7 +1,7 @@
 """Adds advice to a profile: each suspicion is tried, as far as that stays quick."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 
 import msgspec
@@ -11,9 +11,8 @@ from warpglass.advice import LEAST_GAIN, suspicions
 from warpglass.advice.case import Case, Suspicion
 from warpglass.api.launching import Run
 from warpglass.api.locations import locations_of
-from warpglass.api.rewinding import rewound
+from warpglass.api.rewinding import Rewinder
 from warpglass.api.trials import Trials
-from warpglass.engine.state import UndoLog
 from warpglass.errors import KernelFault, LaunchError
 from warpglass.results import Advice, ProfileData
 from warpglass.timing.state import Gpu
@@ -24,20 +23,16 @@ _SPARE_INSTRUCTIONS = 1_000_000
 """For trials beyond the fewest, on top of half of what the profile itself ran."""
 
 
-def can_advise(run: Run) -> bool:
-    """The heap's books cannot be rewound as memory can."""
-    calls = (each for each in run.launch.program.instructions if each.opcode == "host")
-    return run.request.advice and not any(each.modifiers[0] in ("malloc", "free") for each in calls)
-
-
-def advised(profile: ProfileData, run: Run, gpu: Gpu, log: UndoLog | None = None) -> ProfileData:
-    """With a `log`, the launch's stores are still in memory."""
-    if not (can_advise(run) and run.context.deserves_advice(profile.launch.kernel, profile.cycles)):
+def advised(
+    profile: ProfileData, run: Run, gpu: Gpu, rewinder: Rewinder | None = None
+) -> ProfileData:
+    """With a `rewinder`, the launch's stores are still in memory."""
+    kernel = profile.launch.kernel
+    if not (run.request.advice and run.context.deserves_advice(kernel, profile.cycles)):
         return profile
     advice: list[Advice] = []
     if suspected := suspicions(_case(profile, run, gpu))[:_MOST_TRIALS]:
-        start: AbstractContextManager[None] = rewound(log) if log else nullcontext()
-        with start:
+        with rewinder.rewound() if rewinder else nullcontext():
             advice = list(_confirmed(suspected, profile, run, gpu.machine.instructions))
     advice.sort(key=lambda each: -each.gain)
     return msgspec.structs.replace(profile, advice=advice, is_advised=True)
@@ -53,6 +48,7 @@ def _case(profile: ProfileData, run: Run, gpu: Gpu) -> Case:
         timed=run.timed_program(),
         gpu=gpu,
         locations=locations_of(run, gpu),
+        language=run.variant.source_map.language,
         whole_file=run.variant.source_map.whole_file,
         spilled_bytes=allocation.spills.store_bytes if allocation else 0,
     )

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from warpglass import results
-from warpglass.api.advising import advised, can_advise
+from warpglass.api.advising import advised
 from warpglass.api.detailing import detail_of
 from warpglass.api.launching import Run
 from warpglass.api.locations import locations_of
-from warpglass.api.rewinding import logged
+from warpglass.api.rewinding import Rewinder
 from warpglass.counters.metrics import as_metrics, instruction_totals, no_totals
 from warpglass.devices.schema import Spec
 from warpglass.errors import CompileWarning
@@ -38,12 +38,13 @@ def profile_of(run: Run, options: tuple[str, ...]) -> ProfileData:
         run.launch, run.timed_program(), spec, run.shared_capacity(), context.warmth.pop(spec, None)
     )
     timed_run.run.prepare()
-    with logged(gpu.machine, context.memory) if can_advise(run) else nullcontext() as log:
+    rewinder = Rewinder(run) if run.request.advice else None
+    with rewinder.recording(gpu.machine) if rewinder else nullcontext():
         run.to_completion(lambda: timed_run.run(gpu))
     cycles = readings.total_cycles(gpu)
     if context.keeps_caches_warm:
         context.warmth[spec] = warmth_after(gpu, cycles)
-    return advised(summarised(run, gpu, cycles, options), run, gpu, log)
+    return advised(summarised(run, gpu, cycles, options), run, gpu, rewinder)
 
 
 def summarised(

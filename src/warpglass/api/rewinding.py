@@ -1,37 +1,52 @@
-"""Goes back to the memory that a finished launch started from, and returns."""
+"""Goes back to the memory and the heap that a finished launch started from, and returns."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from warpglass.engine.memory import Memory
+from warpglass.api.launching import Run
 from warpglass.engine.state import Machine, UndoLog
 from warpglass.engine.undo import PAGE_BYTES, roll_back, undone
 from warpglass.native.primitives import copy_bytes
 from warpglass.native.structs import U8, address_of, allocate, as_numpy
 
 
-@contextmanager
-def logged(machine: Machine, memory: Memory) -> Iterator[UndoLog]:
-    """The launch's stores stay, however it ends. Afterwards the log can take them back."""
-    kept = UndoLog()
-    with undone(machine, memory):
-        log = machine.undo_log
-        try:
-            yield kept
-        finally:
-            kept.pages, kept.contents, kept.count = log.pages, log.contents, log.count
-            log.count = 0
+class Rewinder:
+    """Made before the launch, and good for one journey back."""
+
+    def __init__(self, run: Run) -> None:
+        self._context, self._log = run.context, UndoLog()
+        calls = (each for each in run.launch.program.instructions if each.opcode == "host")
+        uses_heap = any(each.modifiers[0] in ("malloc", "free") for each in calls)
+        self._rewind_heap = run.context.heap.bookmark() if uses_heap else lambda: None
+
+    @contextmanager
+    def recording(self, machine: Machine) -> Iterator[None]:
+        """The launch's stores stay, however it ends."""
+        with undone(machine, self._context.memory):
+            log, kept = machine.undo_log, self._log
+            try:
+                yield
+            finally:
+                kept.pages, kept.contents, kept.count = log.pages, log.contents, log.count
+                log.count = 0
+
+    @contextmanager
+    def rewound(self) -> Iterator[None]:
+        redo = _present_contents(self._log)
+        with self._context.heap.restored():
+            try:
+                self._rewind_heap()
+                roll_back(self._log)
+                yield
+            finally:
+                roll_back(redo)
 
 
-@contextmanager
-def rewound(log: UndoLog) -> Iterator[None]:
+def _present_contents(log: UndoLog) -> UndoLog:
+    """Of the pages that the log has."""
     redo = UndoLog(pages=log.pages, contents=allocate(U8, log.count * PAGE_BYTES), count=log.count)
     start = address_of(redo.contents)
     columns = (as_numpy(log.pages, log.count, name).tolist() for name in ("host_address", "size"))
     for index, (address, size) in enumerate(zip(*columns, strict=True) if log.count else ()):
         copy_bytes(start + index * PAGE_BYTES, address, size)
-    try:
-        roll_back(log)
-        yield
-    finally:
-        roll_back(redo)
+    return redo

@@ -1,7 +1,7 @@
 """The heap of device-side malloc and free. It lasts from launch to launch."""
 
 import bisect
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import numpy as np
@@ -58,16 +58,24 @@ class Heap:
         self._gaps.insert(index, (start, end))
         return True
 
-    @contextmanager
-    def restored(self) -> Iterator[None]:
-        """Afterwards, what was allocated before is so again, and nothing else."""
+    def bookmark(self) -> Callable[[], None]:
+        """After a call of the result, what is allocated now is so again, and nothing else."""
         self._map()  # now, so that an undo log covers it
         extents = as_numpy(self.extents, self.size // GRANULE)
         before = self._gaps.copy(), self._sizes.copy(), self.fresh.copy(), extents.copy()
+
+        def go_back() -> None:
+            self._gaps, self._sizes, self.fresh, extents[:] = before
+
+        return go_back
+
+    @contextmanager
+    def restored(self) -> Iterator[None]:
+        go_back = self.bookmark()
         try:
             yield
         finally:
-            self._gaps, self._sizes, self.fresh, extents[:] = before
+            go_back()
 
     def _map(self) -> None:
         if address_map.HEAP_WINDOW not in self._memory.buffers:

@@ -91,5 +91,5 @@ def _activity(line: Line, reason: str, terms: Vocabulary) -> str:
     if reason == ISSUING:
         return "Issuing its instructions"
     if reason in line.caused_stalls:
-        return f"{capitalized(terms.warps)} wait for {terms.awaited(reason)} from it"
+        return f"It makes {terms.warps} wait for {terms.awaited(reason)}"
     return f"{capitalized(terms.warps)} wait here for {terms.awaited(reason)}"

@@ -39,7 +39,7 @@ def gloss(reason: str, terms: Vocabulary) -> str:
 
 
 def activity(reason: str, terms: Vocabulary) -> str:
-    return "Issuing" if reason == ISSUING else f"Awaiting {terms.awaited(reason)}"
+    return "Issuing" if reason == ISSUING else f"Waiting for {terms.awaited(reason)}"
 
 
 def whereabouts(reason: str, lines: list[Line], sources: Sources) -> str:
@@ -51,5 +51,6 @@ def whereabouts(reason: str, lines: list[Line], sources: Sources) -> str:
         places.append(f"most at {sources.brief_place(line)}")
     if causing:
         line = max(causing, key=lambda line: line.caused_stalls[reason])
-        places.append(f"caused by {sources.brief_place(line)}")
+        if places != [f"most at {sources.brief_place(line)}"]:
+            places.append(f"caused by {sources.brief_place(line)}")
     return ", ".join(places)

@@ -35,7 +35,7 @@ _UNITS = {
 # Each completes "Warps wait for ...".
 _WAITS = {
     "not_selected": "their turn to issue",
-    "long_scoreboard": "a global or local memory result",
+    "long_scoreboard": "a global or {local_memory} result",
     "short_scoreboard": "a result from {shared_memory} or a special function",
     "wait": "an arithmetic result",
     "math_pipe_throttle": "a busy arithmetic pipe",
@@ -49,7 +49,7 @@ _WAITS = {
     "clause_seat": "another {warp}'s arithmetic clause to end",
     "regrouping": "the rest of the {block}, to regroup",
     "execute_queue": "room in the execute stream's queue",
-    "context_switch": "being swapped in",
+    "context_switch": "a context switch",
 }
 
 _LIMITERS = {
@@ -76,6 +76,7 @@ class Vocabulary:
         self.block, self.blocks = word("block"), plural(word("block"))
         self.core, self.cores = word("core"), plural(word("core"))
         self.shared_memory = word("shared_memory")
+        self.local_memory = word("local_memory")
 
     def unit(self, resource: str) -> str:
         pipes = pipes_on_port(resource, self._keys)
@@ -96,9 +97,8 @@ class Vocabulary:
     def access(self, kind: str) -> str:
         """For the prefix of a metric, such as 'shared_load'."""
         space, action = kind.split("_")
-        if space == "shared" and self.shared_memory != "shared memory":
-            space = self.shared_memory
-        return f"{space} {action}"
+        memory = {"shared": self.shared_memory, "local": self.local_memory}.get(space, space)
+        return f"{space if memory == f'{space} memory' else memory} {action}"
 
     def _look_up(self, phrases: dict[str, str], name: str) -> str:
         return phrases[name].format_map(vars(self)) if name in phrases else name

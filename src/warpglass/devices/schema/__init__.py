@@ -29,6 +29,7 @@ class Words(Section, frozen=True, kw_only=True):
     block: str = "block"
     core: str = "core"
     shared_memory: str = "shared memory"
+    local_memory: str = "local memory"
 
 
 class Spec(Section, frozen=True, kw_only=True):

@@ -56,8 +56,6 @@ def peaks(view: View) -> Iterator[Html]:
 def advice(view: View) -> Iterator[Html]:
     if reason := why_no_advice(view.profile, view.terms):
         yield tag("p", reason)
-    if reason := why_no_advice(view.profile, view.terms):
-        yield tag("p", reason)
     for each in view.profile.advice:
         yield _finding(
             view,

@@ -1,0 +1,71 @@
+"""Shared accesses whose lanes meet in a bank."""
+
+import re
+
+from warpglass.advice.case import Case, Suspicion
+from warpglass.advice.mends import Mend
+from warpglass.advice.traffic import (
+    WorstAccess,
+    excess_in,
+    shared_pressure,
+    wasted_share,
+    worst_access,
+)
+from warpglass.ir.instructions import Space
+from warpglass.ir.module import readable_name
+from warpglass.results import Location
+from warpglass.timing.waivers import Waiver
+
+_SHORTEST_ROW = 8
+"""In elements. A smaller stride is taken to be within a row, where padding does not help."""
+
+
+def bank_conflicts(case: Case) -> Suspicion | None:
+    if not (excess := excess_in(case, Space.SHARED)):
+        return None
+    access, location = worst_access(case, excess, Space.SHARED), case.worst_line(excess)
+    return Suspicion(
+        "bank-conflicts",
+        location,
+        f"A {case.terms.warp}'s {access.name}s conflict in the banks.",
+        access.beside_ideal("pass") + case.other_lines(excess),
+        _remedy(case, access, location),
+        Mend(dict.fromkeys(excess, Waiver.CONFLICTS)),
+        wasted_share(case, excess, Space.SHARED) * shared_pressure(case),
+    )
+
+
+def _remedy(case: Case, access: WorstAccess, location: Location) -> str:
+    banks = case.spec.shared.banks
+    if access.stride is None:
+        return (
+            "The addresses follow no stride. If they index a small table, keep a copy for each "
+            f"bank, and let a lane read table[{banks} * index + lane % {banks}]."
+        )
+    is_down_a_column = access.stride >= _SHORTEST_ROW * access.size
+    if is_down_a_column and (padded := _padded_declaration(case, location)):
+        return (
+            f"Pad each row by one element, so that a column spreads over the {banks} banks: "
+            f"declare {padded}."
+        )
+    return (
+        f"Give neighbouring {case.terms.threads} neighbouring words, or an odd stride: pad each "
+        f"row by one element, or index with i + i / {banks}."
+    )
+
+
+def _padded_declaration(case: Case, location: Location) -> str | None:
+    """Of an array of rows that the line uses, and where it stands."""
+    source = case.profile.sources.get(location.file, "")
+    above = "\n".join(source.split("\n")[: location.line])
+    for variable, _ in case.program.linked.shared:
+        name = re.escape(readable_name(variable.name))
+        declaration = rf"(?:shared__|local)\b[^;(]*\b({name}\s*(?:\[[^]\n]+\]\s*)+)\[([^]\n]+)\]"
+        found = list(re.finditer(declaration, above))
+        if found and re.search(rf"\b{name}\s*\[", case.text_of(location)):
+            rows, length = found[-1].groups()
+            if re.search(r"[<>&|^?]", length):  # these bind less tightly than +
+                length = f"({length})"
+            line = above.count("\n", 0, found[-1].start(1)) + 1
+            return f"{rows}[{length} + 1] on line {line}"
+    return None

@@ -1,0 +1,111 @@
+"""Global accesses whose lanes lie far apart. How they lie decides the remedy."""
+
+from warpglass.advice.case import Blame, Case, Suspicion
+from warpglass.advice.mends import Mend
+from warpglass.advice.traffic import (
+    MEMORY_UNITS,
+    WorstAccess,
+    excess_in,
+    stride_of,
+    traffic_of,
+    wasted_share,
+    worst_access,
+)
+from warpglass.ir.instructions import Space
+from warpglass.report.units import counted
+from warpglass.report.vocabulary import has_banks
+from warpglass.timing.stalls import Stall
+from warpglass.timing.waivers import Waiver
+
+_SHORTEST_ROW_BYTES = 128
+"""A smaller stride is taken for a structure's size."""
+
+
+def uncoalesced_access(case: Case) -> Suspicion | None:
+    excess = {pc: n for pc, n in excess_in(case, Space.GLOBAL).items() if _is_plain(case, pc)}
+    if not excess:
+        return None
+    access, terms = worst_access(case, excess, Space.GLOBAL), case.terms
+    evidence = access.beside_ideal("transaction")
+    if access.stride and access.stride > access.size:
+        evidence += f" Neighbouring {terms.threads} are {counted(access.stride, 'byte')} apart."
+    waiting = case.stall_share(Stall.LONG_SCOREBOARD, Stall.LG_THROTTLE)
+    return Suspicion(
+        "uncoalesced-access",
+        case.worst_line(excess),
+        f"A {terms.warp}'s {access.name}s are not coalesced.",
+        evidence + case.other_lines(excess),
+        _remedy(case, excess, access),
+        Mend(dict.fromkeys(excess, Waiver.SCATTER)),
+        wasted_share(case, excess, Space.GLOBAL) * max(case.load(*MEMORY_UNITS), waiting),
+    )
+
+
+def _is_plain(case: Case, pc: int) -> bool:
+    """Not a copy, nor a generic access that reaches other spaces too."""
+    counts = case.counts[pc]
+    elsewhere = (counts.traffic[space].requests for space in (Space.SHARED, Space.LOCAL))
+    return not counts.is_copy and not any(elsewhere)
+
+
+def _remedy(case: Case, excess: Blame, access: WorstAccess) -> str:
+    terms, launch = case.terms, case.profile.launch
+    lead = f"Give neighbouring {terms.threads} neighbouring elements:"
+    if access.stride is None:
+        return (
+            "The addresses follow no stride, as when an index comes from data. Sort or renumber "
+            f"the items, so that neighbouring {terms.threads} use nearby elements."
+        )
+    if access.stride == 0:
+        return (
+            f"Many {terms.threads} ask for the same element. Let the {terms.block} load a run of "
+            f"them, one per {terms.thread}, into {terms.shared_memory}, and read them there."
+            if _can_stage(case)
+            else f"{lead} swap the roles of x and y in the index, or use vectors such as float4."
+        )
+    if access.stride <= access.size:
+        return _way_to_align(case, access)
+    if access.stride < _SHORTEST_ROW_BYTES:
+        return (
+            f"{lead} split an array of structures into an array per field, or, where each takes "
+            f"several items, let it step by the number of {terms.threads}."
+        )
+    if launch.block[1] == launch.grid[1] == 1:
+        return (
+            f"{lead} where each walks along a row of its own, let a {terms.warp} share the row, "
+            "or store the array transposed."
+        )
+    return _way_to_turn(case, excess, access, f"{lead} swap the roles of x and y in the index.")
+
+
+def _way_to_align(case: Case, access: WorstAccess) -> str:
+    """The lanes are neighbours already, but their run is short or starts badly."""
+    terms, unit, block = case.terms, case.spec.load_store, case.profile.launch.block
+    if block[1] > 1 and block[0] * access.size < 2 * unit.sector_bytes:
+        return (
+            f"Each row of the {terms.block} covers only {counted(block[0] * access.size, 'byte')}. "
+            f"Make it at least {-(-2 * unit.sector_bytes // access.size)} {terms.threads} wide."
+        )
+    return (
+        f"Start each {terms.warp}'s elements at a multiple of {unit.line_bytes} bytes: pad the "
+        "rows of the array, or shift the index."
+    )
+
+
+def _way_to_turn(case: Case, excess: Blame, access: WorstAccess, swapping: str) -> str:
+    along_x = [pc for pc in case.counts if pc not in excess and stride_of(case, pc, Space.GLOBAL)]
+    at_stake = traffic_of(case, along_x, Space.GLOBAL).ideal_units
+    if 2 * at_stake < access.cost.ideal_units:
+        return swapping
+    lead = "Swapping x and y would only move the stride to another access. Instead,"
+    if not _can_stage(case):
+        return f"{lead} let each {case.terms.thread} turn 4 x 4 elements in its registers."
+    return (
+        f"{lead} turn the data in {case.terms.shared_memory}: copy a square tile into it row by "
+        "row, wait at a barrier, then read it by columns, so that global memory is only ever used "
+        "along rows."
+    )
+
+
+def _can_stage(case: Case) -> bool:
+    return has_banks(case.profile.origin.device_keys)

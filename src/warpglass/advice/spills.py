@@ -1,0 +1,71 @@
+"""Values that live in local memory instead of registers."""
+
+import math
+from functools import partial
+
+from warpglass.advice.case import Blame, Case, Suspicion
+from warpglass.advice.mends import Mend, with_own_ops
+from warpglass.advice.traffic import MEMORY_UNITS, traffic_of
+from warpglass.devices import occupancy
+from warpglass.ir.instructions import Space
+from warpglass.lowering.costs import Clause, Pipe
+from warpglass.report.units import percent
+from warpglass.timing.ops import TimedProgram
+from warpglass.timing.waivers import Waiver
+
+
+def spills(case: Case) -> Suspicion | None:
+    blame = {pc: counts.traffic[Space.LOCAL].units for pc, counts in case.counts.items()}
+    blame = {pc: n for pc, n in blame.items() if n and case.counts[pc].space == Space.LOCAL}
+    if not blame:
+        return None
+    terms, launch = case.terms, case.profile.launch
+    has = int(case.profile.metrics["registers_per_thread"])
+    stack_bytes = case.program.linked.stack_bytes
+    needs = has + stack_bytes // 4
+    fit = occupancy(
+        case.device,
+        threads=math.prod(launch.block),
+        registers=needs,
+        shared_mem=launch.shared_bytes,
+        max_blocks_per_core=case.profile.occupancy.blocks_per_core,
+    )
+    if not fit.blocks_per_core:
+        return None
+    if case.spilled_bytes:
+        message = f"Registers spill to {terms.local_memory}."
+        how = case.in_cuda(" (loosen __launch_bounds__ or -maxrregcount)")
+        remedy = (
+            f"Allow about {needs} registers per {terms.thread} instead of {has}{how}, or keep "
+            "fewer values live at once."
+        )
+    else:
+        message = f"An array lives in {terms.local_memory} instead of registers."
+        remedy = (
+            "Index it only with constants: give its loops fixed bounds and unroll them, or pick "
+            "an element by comparing each index in turn."
+        )
+    requests = traffic_of(case, blame, Space.LOCAL).requests
+    return Suspicion(
+        "spills",
+        case.worst_line(blame),
+        message,
+        f"Each {terms.thread} keeps {stack_bytes:,} bytes there, and accesses to them are "
+        f"{percent(requests / case.profile.metrics['warp_instructions'])} of all instructions."
+        + case.other_lines(blame),
+        remedy,
+        Mend(
+            dict.fromkeys(blame, Waiver.ACCESS),
+            retimed=partial(_in_registers, case.timed, blame),
+            blocks_per_core=fit.blocks_per_core,
+        ),
+        max(case.time_share(blame), case.load(*MEMORY_UNITS)),
+    )
+
+
+def _in_registers(timed: TimedProgram, accesses: Blame) -> TimedProgram:
+    timed = with_own_ops(timed)
+    for op in (timed.ops[pc] for pc in accesses):
+        op.pipe, op.clause, op.rides = Pipe.CONTROL, Clause.CONTINUES, True
+        op.steps = op.latency = 0
+    return timed
