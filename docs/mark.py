@@ -5,6 +5,7 @@ python mark.py FOLDER FLAG... where the flags are those of `warpglass profile`.
 
 import csv
 import json
+import re
 import subprocess
 import sys
 import tempfile
@@ -18,7 +19,8 @@ def mark(submission: Path, flags: list[str]) -> dict[str, object]:
         process = subprocess.run(
             [*command, "--json", answer], capture_output=True, text=True, errors="replace"
         )
-        row: dict[str, object] = {"submission": submission.name, "passed": not process.returncode}
+        name = re.sub(r"^(?=[-+=@])", "'", submission.name)  # a spreadsheet would run it
+        row: dict[str, object] = {"submission": name, "passed": not process.returncode}
         if not answer.exists():  # it did not compile, faulted or ran too long
             return row | {"remarks": process.stderr.strip()}
         profile = json.loads(answer.read_bytes())

@@ -34,7 +34,8 @@ def test_two_versions_with_what_changed_and_why(warpglass):
     status, out, err = warpglass(f"compare {TILED}")
     assert (status, "warning" in err) == (0, False)
     for sentence in (
-        "A transpose_tiled on a100 B transpose_padded on a100",
+        "A transpose_tiled on a100 limit: ",
+        "B transpose_padded on a100 limit: ",
         "shared_load_passes 65,536 2,048",
         "times as fast as A",
         "shared memory: 4,096 bytes -> 4,224 bytes",
@@ -66,6 +67,27 @@ def test_the_gate_holds_a_kernel_against_a_saved_profile_on_its_device(warpglass
     assert status == 1
     assert "global_load_transactions rose from 128 to 1,024" in flowing(out)
     assert "where 0% is allowed" in err
+
+
+def test_the_gate_sets_the_device_as_the_saved_profile_did(warpglass, saved):
+    keys = "--set dram.latency_cycles=2000 --set core.scheduling=round-robin"
+    warpglass(f"profile gather.cu -DSTRIDE=1 {LAUNCH} {keys} --json slow.json")
+    gate = f"compare slow.json gather.cu -DSTRIDE=1 {LAUNCH}"
+    assert warpglass(gate).out.endswith("B takes the same time as A.\n")
+    assert "2000 -> 500" in warpglass(f"{gate} --set dram.latency_cycles=500").out
+
+
+def test_six_profiles_fit_in_80_columns_with_a_row_for_each_unit(warpglass, saved):
+    profile = json.loads(Path("base.json").read_text())
+    for number in range(6):
+        profile["metrics"]["thread_instructions"] = (number + 1) * 123_456_789
+        profile["origin"]["device_keys"]["words.core"] = f"core{number}"
+        for each in profile["resources"]:
+            each["cycles"] = profile["cycles"] / (number + 1)
+        Path(f"{number}.json").write_text(json.dumps(profile))
+    out = warpglass("compare " + " ".join(f"{number}.json" for number in range(6))).out
+    assert "thread_instructions 123 M 247 M 370 M 494 M 617 M 741 M" in flowing(out)
+    assert out.count("memory ports") == 1
 
 
 @pytest.mark.parametrize(("times", "status"), [(0.5, 0), (1.049, 0), (1.051, 1)])

@@ -109,7 +109,7 @@ def test_the_marking_recipe(tmp_path):
         "broken.cu": source.replace("int tx", "tx"),
         "good, final.cu": source,
         "slow.cu": source.replace("TILE + 1", "TILE"),
-        "wrong.cu": source.replace("tile[tx][ty + j]", "tile[ty + j][tx]"),
+        "=wrong.cu": source.replace("tile[tx][ty + j]", "tile[ty + j][tx]"),
     }
     for name, text in submissions.items():
         (tmp_path / name).write_text(text)
@@ -122,9 +122,9 @@ def test_the_marking_recipe(tmp_path):
     )
     rows = list(csv.DictReader(output.splitlines(keepends=True)))
     assert [(row["submission"], row["passed"], row["3"], row[condition]) for row in rows] == [
+        ("'=wrong.cu", "False", "False", "True"),
         ("broken.cu", "False", "", ""),
         ("good, final.cu", "True", "True", "True"),
         ("slow.cu", "False", "True", "False"),
-        ("wrong.cu", "False", "False", "True"),
     ]
-    assert "does not compile" in rows[0]["remarks"]
+    assert "does not compile" in rows[1]["remarks"]

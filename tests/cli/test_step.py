@@ -1,5 +1,10 @@
 import io
+import os
 import re
+import select
+import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -115,6 +120,51 @@ def test_waits_for_another_block_end_and_endless_ones_are_a_deadlock(session, co
     launch = "--grid 2 --block 32 zeros:1"
     assert numbers(session(f"{command}; x flag", f"{launch} 1", source)[1][1]) == [7]
     assert "deadlocked" in session(command, f"{launch} 2", source)[0].err
+
+
+def test_built_ins_arguments_and_the_lanes_of_a_short_warp(session):
+    source = "__global__ void k(int *out, float scale) {\nint n = blockDim.y;\n*out = n * scale; }"
+    script = "block 1; b 3; c; p threadIdx.y; p blockIdx.x; p n; p scale; help c"
+    _, answers = session(script, "--grid 2 --block 4x3 zeros:1 0.1", source)
+    assert numbers(answers[3]) == [lane // 4 for lane in range(12)]
+    assert answers[4:7] == ["blockIdx.x = 1\n", "n = 3\n", "scale = 0.1\n"]
+    assert answers[7].startswith("continue (c)\n")
+    _, answers = session("p scale", "--grid 2 --block 4x3 zeros:1 0.1 --optimized", source)
+    assert answers == ["scale = 0.1, as passed to the kernel\n"]
+
+
+def test_on_a_terminal_ctrl_c_stops_a_command_and_ctrl_d_leaves(tmp_path):
+    pty = pytest.importorskip("pty")
+    path = tmp_path / "k.cu"
+    path.write_text("""__global__ void k(long long *out) {
+        printf("started\\n");
+        for (long long i = 0; i >= 0; i++) *out = i;
+    }""")
+    ours, theirs = pty.openpty()
+    command = sys.executable, "-m", "warpglass", "step", path, *"--grid 1 --block 1 zeros:1".split()
+    process = subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs)
+
+    def answer(keys, end=b"(warpglass) "):
+        os.write(ours, keys)
+        text = b""
+        while end not in text:
+            assert select.select([ours], [], [], 300)[0], text
+            text += os.read(ours, 4096)
+        return text.decode(errors="replace")
+
+    try:
+        answer(b"")
+        answer(b"continue\n", b"started")
+        process.send_signal(signal.SIGINT)
+        assert re.search("Interrupted.*warp 0, k.cu", answer(b""), re.S)
+        first, repeated = (re.search(r"pc (\d+)", answer(keys))[1] for keys in (b"si\n", b"\n"))
+        assert first != repeated
+        os.write(ours, b"\x04")
+        assert process.wait(300) == 0
+    finally:
+        process.kill()
+        os.close(ours)
+        os.close(theirs)
 
 
 def test_wrong_commands_are_named_and_the_script_goes_on(session):

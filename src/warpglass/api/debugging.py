@@ -1,7 +1,6 @@
 """A launch under the debugger, in the source's terms: lines, variables and arrays."""
 
 import math
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import PurePath
@@ -10,17 +9,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from warpglass.api.frames import Frame, shared_array
+from warpglass.api.instruction_text import instruction_text
 from warpglass.api.kernel import Kernel
 from warpglass.api.launching import Request, Run, launched
-from warpglass.debugger import values
-from warpglass.debugger.driver import NO_LINE, NO_VARIABLE, Marks
+from warpglass.debugger.driver import NO_LINE, Marks
 from warpglass.debugger.stepper import Progress, Stepper
-from warpglass.engine import address_map
+from warpglass.debugger.variables import Variables
 from warpglass.engine.faults import Thread, call_trace
 from warpglass.engine.state import NO_JOIN, Path, Wait, Warp
-from warpglass.errors import Error, KernelFault, suggestion
-from warpglass.ir.instructions import Register
-from warpglass.ir.module import readable_name
+from warpglass.errors import Error, KernelFault
 from warpglass.native.primitives import lowest_bit
 from warpglass.native.structs import array_of
 from warpglass.results import Location, Shape
@@ -69,11 +67,10 @@ class Debugger:
         self.locations = [self.sources.locate([each.origin]) for each in instructions]
         self.breakpoints: set[Location] = set()
         self.fault: KernelFault | None = None
-        self._variables: dict[tuple[str, str], int] = {}
-        self._assigned: dict[int, Register] = {}
+        self._variables = Variables(self._program, run.variant.debug.register_names)
         lines = {at: number for number, at in enumerate(dict.fromkeys(self.locations), 1)}
         marks = [
-            Marks(line=lines[at] if at.line else NO_LINE, variable=self._variable_of(pc))
+            Marks(line=lines[at] if at.line else NO_LINE, variable=self._variables.number_at[pc])
             for pc, at in enumerate(self.locations)
         ]
         self._marks = array_of(Marks, marks)
@@ -156,46 +153,22 @@ class Debugger:
         return stack[-1 - state.current if is_chosen else 0] if stack else None
 
     def instruction(self, pc: int) -> str:
-        return values.spelled(self._program, pc)
+        """With a pc for a label."""
+        each = self._program.instructions[pc]
+        if each.opcode == "exit":  # without the registers that it keeps alive
+            each = each.but(sources=())
+        targets = (
+            (f"pc {self._program.ops[pc].target}",) if each.targets and not each.sources else ()
+        )
+        return instruction_text(each.but(targets=targets))
 
-    def variable_names(self) -> list[str]:
-        function = self._function()
-        return [name for owner, name in self._variables if owner == function]
+    def frame(self) -> Frame:
+        if (lanes := self.running(self.warp)) is None:
+            raise Error("This warp has finished, and its registers are gone.")
+        return Frame(self._run, self._stepper, self._variables, lanes.pc)
 
-    def live_registers(self) -> list[str]:
-        instruction = self._program.instructions[self._pc()]
-        live = values.live_before(self._program.bodies[self._function()], instruction)
-        return [name for name, register in self._registers().items() if register in live]
-
-    def values_of(self, name: str, dtype: np.dtype | None) -> list[np.generic | None]:
-        """Of a variable or a register, by lane. None where the lane has not assigned it."""
-        function, lanes = self._function(), range(self.warp_size)
-        holders: list[Register | None]
-        if variable := self._variables.get((function, name)):
-            pcs = (self._stepper.last_assignment(variable, lane) for lane in lanes)
-            holders = [None if pc is None else self._assigned[pc] for pc in pcs]
-        elif register := self._registers().get(name):
-            holders = [register if self._stepper.warp.given_lanes >> n & 1 else None for n in lanes]
-        else:
-            raise Error(
-                f"No variable or register {name!r} is kept in registers here."
-                f"{suggestion(name, self.variable_names())} locals lists those that are, and "
-                "memory shows arrays."
-            )
-        contents = {each: self._content(each, dtype) for each in set(holders) if each}
-        return [contents[each][lane] if each else None for lane, each in enumerate(holders)]
-
-    def shared_array(self, name: str) -> tuple[NDArray[np.uint8], str] | None:
-        """Its bytes in the block in focus, and the source's name for its elements' type."""
-        launch = self._run.launch
-        for variable, offset in self._program.linked.shared:
-            if readable_name(variable.name) == name:
-                content = self.memory_from(address_map.SHARED_START + offset)
-                declaration = rf"(?:shared__|local)\s+([\w ]+?)\s+{re.escape(name)}\b"
-                types = set(re.findall(declaration, self.sources.users_text()))
-                size = variable.size or launch.geometry.dynamic_shared_bytes
-                return content[:size], types.pop() if len(types) == 1 else ""
-        return None
+    def shared_array(self, name: str) -> tuple[NDArray[np.uint8], str | None] | None:
+        return shared_array(self._run, self._stepper, name)
 
     def memory_from(self, address: int) -> NDArray[np.uint8]:
         """To the end of what holds it. Local memory is that of the first running lane."""
@@ -221,14 +194,6 @@ class Debugger:
         for pc, location in enumerate(self.locations):
             self._marks[pc].breaks = location in locations
 
-    def _variable_of(self, pc: int) -> int:
-        function, names = self._program.functions[pc], self._run.variant.debug.register_names
-        for register in self._program.instructions[pc].writes():
-            if name := names.get((function, register.name)):
-                self._assigned[pc] = register
-                return self._variables.setdefault((function, name), len(self._variables) + 1)
-        return NO_VARIABLE
-
     def _state_of(self, warp: int) -> Warp:
         return self._stepper.machine.warps[self._stepper.focus - self.warp + warp]
 
@@ -240,24 +205,6 @@ class Debugger:
         state = "waits to reconverge" if is_held else _STATES[wait]
         join = None if path.join == NO_JOIN else path.join
         return Lanes(mask, pc, self.sources.locate(trace), state, join)
-
-    def _pc(self) -> int:
-        if (lanes := self.running(self.warp)) is None:
-            raise Error("This warp has finished, and its registers are gone.")
-        return lanes.pc
-
-    def _function(self) -> str:
-        return self._program.functions[self._pc()]
-
-    def _registers(self) -> dict[str, Register]:
-        body = self._program.bodies[self._function()]
-        return {r.name: r for each in body for r in (*each.reads(), *each.writes())}
-
-    def _content(self, register: Register, dtype: np.dtype | None) -> list[np.generic]:
-        dtype = dtype or values.likely_type(self._program.bodies[self._function()], register)
-        if 8 * dtype.itemsize > max(register.bits, 8):
-            raise Error(f"{register.name} has {register.bits} bits, too few for a {dtype}.")
-        return values.lanes_of(self._program, self._stepper.warp, register, dtype)
 
 
 def _is_named(location: Location, file: str) -> bool:

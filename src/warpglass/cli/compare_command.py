@@ -57,15 +57,14 @@ def compare(
     ] = None,
 ) -> None:
     """Set kernels, devices or saved profiles side by side, and say what changed and why."""
-    from warpglass.cli.contenders import contenders  # NumPy would slow down --help
+    from warpglass.cli.contenders import Choices, contenders  # NumPy would slow down --help
 
     allowed = None if margin is None else _fraction(margin)
     if flags.json not in (None, STANDARD_OUTPUT):
         check_writable(str(flags.json))
     with redirect_stdout(sys.stderr):
-        labels, profiles = contenders(
-            flags, kernels or [], macros or [], devices or [], keys or [], sample
-        )
+        choices = Choices(kernels or [], macros or [], devices or [], keys or [])
+        labels, profiles = contenders(flags, choices, sample)
     first = profiles[0]
     are_too_slow = [
         allowed is not None and each.seconds > first.seconds * (1 + allowed) for each in profiles

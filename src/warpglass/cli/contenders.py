@@ -1,11 +1,13 @@
 """From the flags of `warpglass compare` to the profiles that it sets side by side."""
 
 import itertools
+import json
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
-import warpglass as wg
 from warpglass.api.devices import DEFAULT_DEVICE
+from warpglass.api.profile import read_profile
 from warpglass.cli.example_commands import EXAMPLE_PREFIX
 from warpglass.cli.flags import LaunchFlags, chosen_device, value_lists, values_in
 from warpglass.cli.launch import prepare
@@ -17,38 +19,31 @@ _MOST_CONTENDERS = 6
 _FILE_SUFFIXES = ".cu", ".cuh", ".cpp", ".cl", ".ptx", ".py", ".json"
 
 
+class Choices(NamedTuple):
+    """The flags that may have several values, as they were typed."""
+
+    kernels: list[str]
+    macros: list[str]
+    devices: list[str]
+    keys: list[str]
+
+
 def contenders(
-    flags: LaunchFlags,
-    kernels: list[str],
-    macros: list[str],
-    devices: list[str],
-    keys: list[str],
-    sample: bool,
+    flags: LaunchFlags, choices: Choices, sample: bool
 ) -> tuple[list[str], list[ProfileData]]:
     """Each one's label and profile."""
     words = flags.arguments or []
     files = [flags.file, *itertools.takewhile(_is_file, words)]
-    flags = replace(flags, arguments=words[len(files) - 1 :])
-    saved = {file: wg.Profile.load(file)._data for file in files if _is_saved(file)}
+    flags = replace(flags, arguments=words[len(files) - 1 :] or None)
+    saved = {file: read_profile(file) for file in files if _is_saved(file)}
     if saved.keys() == set(files):
-        launching = replace(flags, arguments=flags.arguments or None, json=None)
-        if kernels or macros or devices or keys or sample or launching != LaunchFlags(flags.file):
+        if any(choices) or sample or replace(flags, json=None) != LaunchFlags(flags.file):
             raise Error("Saved profiles are compared as they are, so they take no launch.")
-
-    # A kernel that is held against a saved profile runs on the same device.
-    device = next((each.origin.device for each in saved.values()), DEFAULT_DEVICE)
-    names: list[str | None] = [*kernels] or [None]
-    variants = [
-        replace(flags, kernel=name, device=device, defines=list(defines), settings=list(settings))
-        for name, device, defines, settings in itertools.product(
-            names,
-            values_in(devices) or [device],
-            _combinations(macros, "-D NAME=VALUE,..."),
-            _combinations(keys, "--set KEY=VALUE,..."),
-        )
-    ]
+        variants = [flags]
+    else:
+        variants = _variants(flags, choices, next(iter(saved.values()), None))
     entries = [
-        (file, replace(variant, file=file))
+        replace(variant, file=file)
         for file in files
         for variant in (variants[:1] if file in saved else variants)
     ]
@@ -62,10 +57,28 @@ def contenders(
             f"That makes {len(entries)} profiles, and {_MOST_CONTENDERS} fit side by side. "
             "`warpglass sweep` ranks any number."
         )
-    for variant in variants * (saved.keys() != set(files)):
+    for variant in variants:
         chosen_device(variant.device, variant.settings)  # a mistake shows before any long run
-    profiles = [saved.get(file) or _profile(launch, sample) for file, launch in entries]
-    return _labels([file for file, _ in entries], profiles), profiles
+    profiles = [saved.get(each.file) or _profile(each, sample) for each in entries]
+    return _labels([each.file for each in entries], profiles), profiles
+
+
+def _variants(flags: LaunchFlags, choices: Choices, saved: ProfileData | None) -> list[LaunchFlags]:
+    """A kernel that is held against a saved profile runs on the same device, as it was set."""
+    devices, kept = values_in(choices.devices) or [DEFAULT_DEVICE], []
+    if saved and not choices.devices:
+        devices, figures = [saved.origin.device], saved.origin.device_keys
+        kept = [f"{key}={json.dumps(figures.get(key))}" for key in saved.origin.overridden_keys]
+    kernels: list[str | None] = [*choices.kernels] or [None]
+    return [
+        replace(flags, kernel=kernel, device=device, defines=[*macros], settings=[*kept, *keys])
+        for kernel, device, macros, keys in itertools.product(
+            kernels,
+            devices,
+            _combinations(choices.macros, "-D NAME=VALUE,..."),
+            _combinations(choices.keys, "--set KEY=VALUE,..."),
+        )
+    ]
 
 
 def _combinations(texts: list[str], form: str) -> list[tuple[str, ...]]:

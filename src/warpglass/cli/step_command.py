@@ -69,6 +69,7 @@ def _answer(prompt: "Prompt", line: str) -> bool:
         if not sys.stdin.isatty():
             raise
         note("Interrupted.")
+        return _answer(prompt, "where")
     return True
 
 

@@ -18,7 +18,6 @@ Lines = Iterable[str]
 _SHORT = {"s": "step", "n": "next", "si": "stepi", "c": "continue", "b": "break", "p": "print"}
 _SHORT |= {"x": "memory", "l": "list", "q": "quit"}
 _ELEMENTS = 32
-_C_TYPES = {"float": "f4", "double": "f8", "int": "i4", "unsigned": "u4", "unsigned int": "u4"}
 
 
 class Prompt:
@@ -33,8 +32,7 @@ class Prompt:
 
     def carry_out(self, line: str) -> Lines:
         name, *words = line.split()
-        if not (command := self._commands.get(_SHORT.get(name, name))):
-            raise Error(f"No command {name!r}.{suggestion(name, self._commands)} Try help.")
+        command = self._commands[self._full_name(name)]
         try:
             inspect.signature(command).bind(*words)
         except TypeError:
@@ -89,20 +87,23 @@ class Prompt:
 
     def do_stack(self) -> Lines:
         """stack: Show this warp's reconvergence stack, top first."""
+        self._running()
         return views.stack(self._debugger)
 
     def do_print(self, name: str, type: str = "") -> Lines:
         """print NAME [TYPE]: Show a variable, or a register such as %r5, in each lane."""
-        dtype = parse_type(type) if type else None
-        return views.by_lane(name, self._debugger.values_of(name, dtype))
+        frame, dtype = self._debugger.frame(), parse_type(type) if type else None
+        if (argument := frame.as_passed(name)) is not None and dtype is None:
+            return [f"{name} = {argument!s}, as passed to the kernel"]
+        return views.by_lane(name, frame.values_of(name, dtype))
 
     def do_locals(self) -> Lines:
         """locals: Print this function's variables."""
-        return self._printed(self._debugger.variable_names())
+        return self._printed(self._debugger.frame().variable_names())
 
     def do_registers(self) -> Lines:
         """registers: Print the registers whose values are still to be used."""
-        return self._printed(self._debugger.live_registers())
+        return self._printed(self._debugger.frame().live_registers())
 
     def do_memory(self, name: str, start: str = "0", count: str = str(_ELEMENTS)) -> Lines:
         """memory ARRAY[:TYPE] [START [N]]: Show an argument, a shared array, or from 0xADDRESS."""
@@ -120,11 +121,11 @@ class Prompt:
         """code: Show the instructions around this one."""
         return views.code(self._debugger, self._running().pc)
 
-    def do_help(self) -> Lines:
-        """help: List the commands."""
+    def do_help(self, topic: str = "") -> Lines:
+        """help [COMMAND]: Explain one command, or all."""
         short = {name: f" ({letters})" for letters, name in _SHORT.items()}
-        for name, command in self._commands.items():
-            usage, meaning = _help(command)
+        for name in [self._full_name(topic)] if topic else self._commands:
+            usage, meaning = _help(self._commands[name])
             yield f"{usage}{short.get(name, '')}"
             yield f"    {meaning}"
 
@@ -132,6 +133,11 @@ class Prompt:
         """quit: Leave, as the end of the input does."""
         self.has_quit = True
         return ()
+
+    def _full_name(self, word: str) -> str:
+        if (name := _SHORT.get(word, word)) not in self._commands:
+            raise Error(f"No command {word!r}.{suggestion(word, self._commands)} Try help.")
+        return name
 
     def _repeated(self, count: str, by_line: bool, enters_calls: bool = True) -> Lines:
         debugger = self._debugger
@@ -157,14 +163,14 @@ class Prompt:
     def _array(self, text: str) -> NDArray[np.generic]:
         name, _, type = text.partition(":")
         if re.fullmatch(r"0x[0-9a-fA-F]{1,16}", name):
-            content, declared = self._debugger.memory_from(int(name, 16)), ""
+            content, declared = self._debugger.memory_from(int(name, 16)), None
         elif shared := self._debugger.shared_array(name):
             content, declared = shared
         else:
             return self._outputs.find(text)
-        if not type and declared not in _C_TYPES:
+        if not type and not declared:
             raise Error(f"Give the type of its elements, as in {name}:float32.")
-        dtype = parse_type(type) if type else np.dtype(_C_TYPES[declared])
+        dtype = parse_type(type) if type else np.dtype(declared)
         return content[: content.size // dtype.itemsize * dtype.itemsize].view(dtype)
 
 

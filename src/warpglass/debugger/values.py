@@ -1,4 +1,4 @@
-"""What registers hold, and how to write an instruction down."""
+"""What registers hold, and which of them are still to be used."""
 
 import ctypes
 from collections import defaultdict
@@ -10,10 +10,10 @@ from warpglass.engine.program import Program
 from warpglass.engine.register_file import storage_bytes
 from warpglass.engine.state import Warp
 from warpglass.ir.effects import is_access
-from warpglass.ir.instructions import Immediate, Instruction, Operand, Register, Special
+from warpglass.ir.instructions import Instruction, Register
 from warpglass.ir.linking import Linked
 from warpglass.ir.liveness import live_after
-from warpglass.ir.types import Kind, Type
+from warpglass.ir.types import Type
 
 _COPIES = "mov", "selp"
 _FLOATS = Type.F16, Type.F32, Type.F64
@@ -64,25 +64,3 @@ def live_before(body: list[Instruction], instruction: Instruction) -> set[Regist
     after = next(set(live) for at, live in live_after(body) if at == position)
     kept = after if instruction.guard else after - set(instruction.writes())
     return kept | set(instruction.reads())
-
-
-def spelled(program: Program, pc: int) -> str:
-    """Much as PTX has it, with a pc for a label."""
-    each = program.instructions[pc]
-    if each.opcode == "exit":
-        each = each.but(sources=())
-    is_float = bool(each.types) and each.types[-1].kind is Kind.FLOAT
-    sources = [_operand(source, is_float and not is_access(each)) for source in each.sources]
-    if is_access(each) and each.opcode != "cp":
-        sources[:2] = [f"[{'+'.join(sources[:2]).removesuffix('+0')}]"]
-    if each.targets and not each.sources:
-        sources.append(f"pc {program.ops[pc].target}")
-    guard = f"@{'!' * each.guard_negated}{each.guard.name} " if each.guard else ""
-    operands = ", ".join([*(register.name for register in each.destinations), *sources])
-    return f"{guard}{each.name} {operands}".rstrip()
-
-
-def _operand(operand: Operand, is_float: bool) -> str:
-    if isinstance(operand, Immediate):
-        return hex(operand.value) if is_float or operand.value > 2**24 else str(operand.value)
-    return operand.name if isinstance(operand, Register | Special) else "constant"

@@ -1,5 +1,6 @@
 """Profiles side by side. The first is the one that the others are measured against."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from string import ascii_uppercase
 
@@ -9,19 +10,23 @@ from rich.text import Text
 
 from warpglass.report.differences import changes, figure, pace, reasons, time_alone
 from warpglass.report.layout import QUIET, Page, add_row, columns, section, words
-from warpglass.report.units import duration, percent, ratio
+from warpglass.report.units import duration, percent, ratio, rounded
 from warpglass.report.verdict import brief_limit, limit
 from warpglass.report.vocabulary import Vocabulary
 from warpglass.results import ProfileData
 
 _NOTABLE_SHARE = 0.05
+_MOST_IN_FULL = 3
+"""More profiles fit in 80 columns only with their large counts rounded."""
+_LEAST_ROUNDED = 1_000_000
 
 
 def render(labels: Sequence[str], profiles: Sequence[ProfileData]) -> RenderableType:
     first, *others = profiles
-    legend = columns("<~")
-    for letter, label in zip(ascii_uppercase, labels, strict=False):
-        add_row(legend, letter, label, style="bold")
+    legend = columns("<~~")
+    for letter, label, profile in zip(ascii_uppercase, labels, profiles, strict=False):
+        cause = brief_limit(limit(profile, Vocabulary(profile.origin.device_keys)))
+        add_row(legend, words(letter, "bold"), words(label, "bold"), f"limit: {cause}")
     parts: list[RenderableType] = [legend, Text(), _side_by_side(profiles)]
     for letter, other in zip(ascii_uppercase[1:], others, strict=False):
         parts += section(f"From A to {letter}", _account(letter, first, other))
@@ -39,9 +44,11 @@ def _account(letter: str, first: ProfileData, other: ProfileData) -> Iterator[Re
 
 
 def _side_by_side(profiles: Sequence[ProfileData]) -> Table:
-    table = columns("<" + "~" * len(profiles))
-    for column in table.columns[1:]:
-        column.justify = "right"
+    table = columns("~" + ">" * len(profiles))
+    is_crowded = len(profiles) > _MOST_IN_FULL
+
+    def shown_figure(name: str, value: float) -> str:
+        return rounded(value) if is_crowded and value >= _LEAST_ROUNDED else figure(name, value)
 
     def row(title: str, cell: Callable[[ProfileData], str], style: str = "") -> None:
         add_row(table, title, *map(cell, profiles), style=style)
@@ -60,10 +67,10 @@ def _side_by_side(profiles: Sequence[ProfileData]) -> Table:
     add_row(table, "", *ascii_uppercase[: len(profiles)], style="bold")
     row("time", lambda each: duration(each.seconds), "bold")
     row("against A", lambda each: f"{ratio(each.seconds, profiles[0].seconds):.2f}x")
-    row("cycles", lambda each: f"{each.cycles:,}")
-    row("limit", lambda each: brief_limit(limit(each, Vocabulary(each.origin.device_keys))))
+    row("cycles", lambda each: shown_figure("cycles", each.cycles))
 
-    units = list(map(time_alone, profiles))
+    names = _unit_names(profiles)
+    units = [{names[unit]: time for unit, time in time_alone(each).items()} for each in profiles]
     group(
         "Time alone",
         [{name: duration(seconds) for name, seconds in each.items()} for each in units],
@@ -74,7 +81,7 @@ def _side_by_side(profiles: Sequence[ProfileData]) -> Table:
     )
     group(
         "Metrics that differ",
-        [{name: figure(name, each.metrics[name]) for name in each.metrics} for each in profiles],
+        [{name: shown_figure(name, n) for name, n in each.metrics.items()} for each in profiles],
         lambda name: "_ideal_" not in name and any(each.metrics.get(name) for each in profiles),
     )
     shares = [
@@ -87,3 +94,14 @@ def _side_by_side(profiles: Sequence[ProfileData]) -> Table:
         lambda reason: any(each.get(reason, 0) >= _NOTABLE_SHARE for each in shares),
     )
     return table
+
+
+def _unit_names(profiles: Sequence[ProfileData]) -> dict[str, str]:
+    """The devices' own where they agree, so that a unit has one row."""
+    found: defaultdict[str, set[str]] = defaultdict(set)
+    for profile in profiles:
+        terms = Vocabulary(profile.origin.device_keys)
+        for each in profile.resources:
+            found[each.name].add(terms.unit(each.name))
+    plain = Vocabulary({})
+    return {unit: own.pop() if len(own) == 1 else plain.unit(unit) for unit, own in found.items()}

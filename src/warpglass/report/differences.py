@@ -37,6 +37,8 @@ def pace(before: ProfileData, after: ProfileData) -> str:
     times = ratio(max(before.seconds, after.seconds), min(before.seconds, after.seconds))
     if after.seconds < before.seconds:
         return f"is {times:.2f} times as fast as" if times >= 1.005 else "is barely faster than"
+    if times >= 2:
+        return f"takes {times:.2f} times as long as"
     return f"takes {100 * (times - 1):.{1 if times >= 1.001 else 4}f}% longer than"
 
 
@@ -45,9 +47,9 @@ def figure(name: str, value: float) -> str:
 
 
 def time_alone(profile: ProfileData) -> dict[str, float]:
-    """In seconds, by the unit's name in reports."""
-    terms, cycle = Vocabulary(profile.origin.device_keys), ratio(profile.seconds, profile.cycles)
-    return {terms.unit(each.name): each.cycles * cycle for each in profile.resources}
+    """In seconds, by the unit's name."""
+    cycle = ratio(profile.seconds, profile.cycles)
+    return {each.name: each.cycles * cycle for each in profile.resources}
 
 
 def changes(before: ProfileData, after: ProfileData) -> Iterator[str]:
@@ -80,15 +82,9 @@ def reasons(before: ProfileData, after: ProfileData) -> Iterator[str]:
     )
     yield f"The limit is still {old}." if old == new else f"The limit was {old}, and is now {new}."
 
-    growth = {
-        unit: seconds - time_alone(fast)[unit]
-        for unit, seconds in time_alone(slow).items()
-        if unit in time_alone(fast) and seconds >= _NOTABLE * slow.seconds
-    }
-    unit = max(growth, key=lambda unit: time_alone(slow)[unit] * growth[unit], default=None)
-    if unit and growth[unit] >= _NOTABLE * (slow.seconds - fast.seconds):
+    if unit := _most_slowed_unit(fast, slow):
         old, new = (duration(time_alone(each)[unit]) for each in (before, after))
-        yield f"{capitalized(unit)} alone would need {new} instead of {old}."
+        yield f"{capitalized(terms.unit(unit))} alone would need {new} instead of {old}."
 
     if before.origin.device != after.origin.device:
         return  # their warps and transactions are not the same things
@@ -122,6 +118,17 @@ def _setting(profile: ProfileData) -> dict[str, str]:
 def _key(profile: ProfileData, key: str) -> object:
     value = profile.origin.device_keys.get(key)
     return list(value) if isinstance(value, tuple) else value  # as it comes back from JSON
+
+
+def _most_slowed_unit(fast: ProfileData, slow: ProfileData) -> str | None:
+    quick, long = time_alone(fast), time_alone(slow)
+    growth = {
+        unit: seconds - quick[unit]
+        for unit, seconds in long.items()
+        if unit in quick and seconds >= _NOTABLE * slow.seconds
+    }
+    unit = max(growth, key=lambda unit: long[unit] * growth[unit], default=None)
+    return unit if unit and growth[unit] >= _NOTABLE * (slow.seconds - fast.seconds) else None
 
 
 def _grown_counts(fast: ProfileData, slow: ProfileData) -> list[str]:

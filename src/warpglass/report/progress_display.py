@@ -79,9 +79,10 @@ def _plain_lines(description: str) -> Iterator[Update]:
 def _after_a_moment(action: Callable[[], None]) -> Iterator[None]:
     """From a thread, because a compiler reports nothing while it works."""
     timer = threading.Timer(MOMENT_SECONDS, action)
-    timer.start()
     try:
+        timer.start()  # which waits for the thread, so Ctrl-C often falls here
         yield
     finally:
         timer.cancel()
-        timer.join()
+        if timer.is_alive():
+            timer.join()

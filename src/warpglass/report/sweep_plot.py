@@ -1,5 +1,7 @@
 """A sweep as curves over a numeric setting where a few will do, and else as ranked bars."""
 
+import itertools
+import math
 from collections import defaultdict
 from typing import Any
 
@@ -11,6 +13,7 @@ from warpglass.report.units import duration
 from warpglass.sweep_results import Row, SweepData
 
 _MOST_BARS = 25
+_MOST_TICKS = 12
 
 
 def drawn(sweep: SweepData, path: str) -> bytes:
@@ -53,9 +56,10 @@ def _curves(rows: list[Row], names: list[str], axis: str) -> dict[str, list[Row]
 
 def _number(row: Row, name: str) -> float | None:
     try:
-        return float(setting(row, name))
+        number = float(setting(row, name))
     except ValueError:
         return None
+    return number if math.isfinite(number) else None
 
 
 def _draw_curves(axes: Any, rows: list[Row], names: list[str], axis: str) -> None:
@@ -63,10 +67,24 @@ def _draw_curves(axes: Any, rows: list[Row], names: list[str], axis: str) -> Non
     for (name, curve), (colour, marker) in zip(curves.items(), STYLES, strict=False):
         values, times = [_number(row, axis) for row in curve], [row.seconds for row in curve]
         axes.plot(values, times, color=colour, marker=marker, label=printable(name))
+    tried = {_number(row, axis) or 0: setting(row, axis) for row in rows}
+    if _grows_by_factors(sorted(tried)):
+        axes.set_xscale("log")
+        axes.minorticks_off()
+    if len(tried) <= _MOST_TICKS or axes.get_xscale() == "log":
+        ticks = sorted(tried)[:: math.ceil(len(tried) / _MOST_TICKS)]
+        axes.set_xticks(ticks, [tried[tick] for tick in ticks])
     axes.set(xlabel=axis, ylabel="time", ylim=(0, None))
+    axes.grid(axis="y", alpha=0.3)
     axes.yaxis.set_major_formatter(_time_tick)
     if len(curves) > 1:
         axes.legend(axes.lines, [line.get_label() for line in axes.lines], frameon=False)
+
+
+def _grows_by_factors(values: list[float]) -> bool:
+    """As powers of two do, whose small ones a linear axis would crowd together."""
+    gaps = [b - a for a, b in itertools.pairwise(values)]
+    return values[0] > 0 and len(gaps) > 1 and gaps[-1] >= 4 * gaps[0]
 
 
 def _draw_bars(axes: Any, rows: list[Row], names: list[str]) -> None:

@@ -25,6 +25,10 @@ def byte_size(count: float) -> str:
     return _scaled(count, ("B", "kB", "MB", "GB", "TB"))
 
 
+def rounded(count: float) -> str:
+    return _scaled(count, ("", "k", "M", "G", "T")).rstrip()
+
+
 def average(value: float) -> str:
     return f"{value:,.1f}".removesuffix(".0")
 

@@ -58,5 +58,8 @@ class Sweep:
     def __repr__(self) -> str:
         return f"<Sweep of {self._data.kernel}: {counted(len(self.points), 'point')}>"
 
+    def _repr_pretty_(self, printer: Any, _is_cyclic: bool) -> None:
+        printer.text(str(self))
+
     def __rich__(self) -> Any:
         return sweep_table.render(self._data)

@@ -4,18 +4,18 @@ import itertools
 import math
 import numbers
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from warpglass.api.arguments import as_shape
+from warpglass.api.kernel import Extent
 from warpglass.devices import Device, DeviceLike, load_device
 from warpglass.devices.figures import OVERRIDE, checked_figure
 from warpglass.errors import DeviceError, Error
 from warpglass.sweep_results import Settings
 
 T = TypeVar("T")
-Extent = int | Sequence[int]
 Dependent: TypeAlias = T | Callable[[Settings], T]
 """A value, or a function from a point's settings to it."""
 

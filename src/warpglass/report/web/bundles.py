@@ -9,7 +9,7 @@ from warpglass.report.units import counted, percent, ratio
 from warpglass.report.web.markup import Content, Html, note, table, tag
 from warpglass.report.web.view import View
 
-_OPEN_CLAUSES = 4
+_OPEN_CLAUSES = 2
 
 
 def clauses(view: View) -> Iterator[Html]:
@@ -40,6 +40,8 @@ def _clause(view: View, instructions: list[Executed], is_open: bool) -> Html:
     bundles = [bundle for each in instructions for bundle in each.bundles]
     slots = [slot for bundle in bundles for slot in bundle]
     facts = [f"from {view.place(first.line)}", counted(first.executions, "run")]
+    if share := view.share(sum(each.spent for each in instructions)):
+        facts.append(f"{share} of the time")
     inside: list[Content] = []
     if bundles:
         filled = percent(ratio(sum(map(bool, slots)), len(slots)))

@@ -13,7 +13,7 @@ from warpglass.results import Line
 
 _CONTEXT = 3
 """The lines that stay in sight on either side of one that ran."""
-_ROOM_PER_FOLDED_LINE = 16
+_ROOM_PER_FOLDED_LINE = 2
 
 
 def listing(view: View) -> Iterator[Html]:

@@ -88,7 +88,8 @@ function drawFootprint(footprint) {
   picture.setAttribute("viewBox", `0 0 ${PICTURE.left + PICTURE.width} ${y}`);
   const turns = groups.length > 1 ? ` Lanes are served ${footprint.served_together} at a time.` : "";
   const caption = `${footprint.caption}${turns} The numbers in cells are lanes.`;
-  return element("figure", { class: "footprint" }, element("figcaption", {}, caption), picture);
+  return element("figure", { class: "footprint" },
+    element("figcaption", {}, caption), element("div", { class: "scrolls" }, picture));
 }
 
 offerChoices("#accesses", ({ access }) => {

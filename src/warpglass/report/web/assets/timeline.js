@@ -160,7 +160,8 @@ class Timeline {
       const height = Math.max(Math.round(full * thickness), 1);
       pen.fillStyle = colour;
       pen.globalAlpha = opacity;
-      const drawn = width > 6 ? width - 0.7 : Math.max(width, 0.5);
+      // States shorter than a pixel blend, each by its length, or the brief ones would dominate.
+      const drawn = width > 6 ? width - 0.7 : width;
       pen.fillRect(x, top + Math.floor((full - height) / 2), drawn, height);
       if (!span.isFirst) continue;
       pen.fillStyle = ink;

@@ -1,0 +1,111 @@
+"""What the debugger shows of a stopped warp: variables, registers and memory."""
+
+import re
+
+import numpy as np
+from numpy.typing import NDArray
+
+from warpglass.api.launching import Run
+from warpglass.debugger import values
+from warpglass.debugger.stepper import Stepper
+from warpglass.debugger.variables import Variables
+from warpglass.engine import address_map
+from warpglass.errors import Error, suggestion
+from warpglass.ir.instructions import Instruction, Register
+from warpglass.ir.module import readable_name
+
+_BUILT_IN = re.compile(r"(threadIdx|blockIdx|blockDim|gridDim)\.([xyz])")
+_C_TYPES = {"float": "f4", "double": "f8", "int": "i4", "unsigned": "u4", "unsigned int": "u4"}
+
+
+class Frame:
+    """The warp in focus, in the function that has this pc."""
+
+    def __init__(self, run: Run, stepper: Stepper, variables: Variables, pc: int) -> None:
+        self._run, self._stepper, self._variables, self._pc = run, stepper, variables, pc
+        self._program, self._warp = run.launch.program, stepper.warp
+        self._function = self._program.functions[pc]
+        self._body: list[Instruction] = self._program.bodies[self._function]
+        self._registers = {
+            r.name: r for each in self._body for r in (*each.reads(), *each.writes())
+        }
+        given = self._warp.given_lanes % 2**self._program.target.warp_size
+        self._has_thread = [bool(given >> lane & 1) for lane in range(given.bit_length() or 1)]
+
+    def variable_names(self) -> list[str]:
+        return self._variables.names_in(self._function)
+
+    def live_registers(self) -> list[str]:
+        live = values.live_before(self._body, self._program.instructions[self._pc])
+        return [name for name, register in self._registers.items() if register in live]
+
+    def as_passed(self, name: str) -> np.generic | None:
+        """A number among the kernel's arguments, unless a variable here has its name."""
+        if name not in self.variable_names():
+            for each, value in zip(
+                self._run.variant.parameters, self._run.request.args, strict=True
+            ):
+                if each.name == name and not each.is_pointer and np.isscalar(value):
+                    passed: np.generic = np.asarray(value, each.dtype).flat[0]
+                    return passed
+        return None
+
+    def values_of(self, name: str, dtype: np.dtype | None) -> list[np.generic | None]:
+        """Of a variable or a register, by lane. None where the lane has not assigned it."""
+        lanes = range(len(self._has_thread))
+        holders: list[Register | None]
+        if variable := self._variables.number(self._function, name):
+            pcs = (self._stepper.last_assignment(variable, lane) for lane in lanes)
+            holders = [None if pc is None else self._variables.assigned_at[pc] for pc in pcs]
+        elif register := self._registers.get(name):
+            holders = [register if self._has_thread[lane] else None for lane in lanes]
+        elif match := _BUILT_IN.fullmatch(name):
+            found = (self._built_in(match[1], lane)["xyz".index(match[2])] for lane in lanes)
+            return [
+                np.int32(n) if has else None for n, has in zip(found, self._has_thread, strict=True)
+            ]
+        else:
+            raise Error(
+                f"No variable or register {name!r} is kept in registers here."
+                f"{suggestion(name, self.variable_names())} locals lists those that are, and "
+                "memory shows arrays."
+            )
+        contents = {each: self._content(each, dtype) for each in set(holders) if each}
+        return [contents[each][lane] if each else None for lane, each in enumerate(holders)]
+
+    def _built_in(self, name: str, lane: int) -> tuple[int, int, int]:
+        launch = self._run.launch
+        return {
+            "threadIdx": launch.thread_index(self._warp, lane),
+            "blockIdx": launch.block_index(self._warp),
+            "blockDim": launch.geometry.block,
+            "gridDim": launch.geometry.grid,
+        }[name]
+
+    def _content(self, register: Register, dtype: np.dtype | None) -> list[np.generic]:
+        dtype = dtype or values.likely_type(self._body, register)
+        if 8 * dtype.itemsize > max(register.bits, 8):
+            raise Error(f"{register.name} has {register.bits} bits, too few for a {dtype}.")
+        return values.lanes_of(self._program, self._warp, register, dtype)
+
+
+def shared_array(
+    run: Run, stepper: Stepper, name: str
+) -> tuple[NDArray[np.uint8], str | None] | None:
+    """Its bytes in the block in focus, and its elements' type if the source makes that plain."""
+    launch = run.launch
+    for variable, offset in launch.program.linked.shared:
+        if readable_name(variable.name) == name:
+            content = launch.bytes_from(address_map.SHARED_START + offset, stepper.warp, 0)
+            size = variable.size or launch.geometry.dynamic_shared_bytes
+            return content[:size], _element_type(run, name)
+    return None
+
+
+def _element_type(run: Run, name: str) -> str | None:
+    for parameter in run.variant.parameters:
+        if parameter.is_local and parameter.name == name:
+            return parameter.dtype
+    declaration = rf"(?:shared__|local)\s+([\w ]+?)\s+{re.escape(name)}\b"
+    types = set(re.findall(declaration, run.variant.source_map.users_text()))
+    return _C_TYPES.get(types.pop()) if len(types) == 1 else None
