@@ -1,3 +1,4 @@
+import json
 import re
 import shlex
 from pathlib import Path
@@ -6,7 +7,7 @@ import pytest
 
 from warpglass.cli.flags import chosen_device
 from warpglass.lessons import LESSONS
-from warpglass.lessons.lesson import KERNELS
+from warpglass.lessons.lesson import KERNELS, Column
 
 
 def unwrapped(text):
@@ -39,6 +40,34 @@ def test_device_and_settings_change_the_answer_and_its_grounds(warpglass):
     assert "Assumed: what a warp does at a branch (core.divergence=stack)." in out
 
 
+def test_json_holds_the_figures_the_sentences_and_their_grounds(warpglass):
+    line = "learn simd-utilization --device g80 --set core.warp_size=16 --json"
+    data = json.loads(warpglass(f"{line} -").out)
+    assert list(data) == (
+        "format lesson question device settings experiments validation variations".split()
+    )
+    assert (data["format"], data["device"], data["settings"]) == (1, "g80", {"core.warp_size": 16})
+    tested = data["experiments"][0]
+    assert list(tested) == "question setup code columns findings rests_on".split()
+    assert tested["columns"][3]["heading"] == "utilisation"
+    assert tested["columns"][3]["values"][:2] == [1, 19 / 64]
+    assert [list(ground.values()) for ground in tested["rests_on"]] == [
+        ["g80", "core.warp_size", 16, "changed with --set"],
+        ["g80", "core.divergence", "stack", "assumed"],
+    ]
+
+    shown = unwrapped(warpglass(f"{line} lesson.json").out)
+    assert json.loads(Path("lesson.json").read_text()) == data
+    assert all(text in shown for text in [*tested["findings"], data["validation"]["g80"]])
+    listed = json.loads(warpglass("learn --json -").out)["lessons"]
+    assert [each["name"] for each in listed] == [lesson.name for lesson in LESSONS]
+
+
+def test_a_share_is_charted_against_the_whole_and_a_count_against_the_largest():
+    assert Column("busy", [0.1, 0.25], ".0%").full_bar == 1
+    assert Column("clocks", [10, 25]).full_bar == 25
+
+
 def test_suggested_variations_are_valid_devices_and_every_kernel_can_be_read(warpglass):
     shown = ""
     for lesson in LESSONS:
@@ -58,6 +87,8 @@ def test_suggested_variations_are_valid_devices_and_every_kernel_can_be_read(war
         ("thread", "Did you mean 'threads'?"),
         ("11", "There is no lesson '11'"),
         ("--device g80", "Name a lesson first"),
+        ("threads --source --json -", "not both"),
+        ("cadence --device hd6970 --set vliw.slots=3", "Add --set pipes.fp32.lanes=48"),
         ("threads --device cpu-smt", "runs each thread by itself"),
         ("blocks --device textbook", "--set chip.cores=4"),
         ("shared-memory --device firestream9170", "no shared memory"),

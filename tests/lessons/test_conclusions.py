@@ -11,11 +11,13 @@ class Result:
     def __init__(self, experiment):
         self.columns = [list(column.values) for column in experiment.columns]
         self.text = " ".join(experiment.findings)
+        self.grounds = experiment.grounds()
 
 
 def learn(name, device=None, settings=None):
     lesson = find_lesson(name)
-    return [Result(each) for each in lesson.run(wg.device(device or lesson.device, settings))]
+    answer = lesson.run(wg.device(device or lesson.device, settings))
+    return [Result(each) for each in answer.experiments]
 
 
 @pytest.mark.parametrize("latency", [24, 4])
@@ -31,16 +33,17 @@ def test_threads_hide_latency_and_spare_ones_fill_a_bigger_chip(latency):
     assert threads[0] == 128 and threads[-1] > 10_000
     assert here[0] > 4 * here[-1] and here[-1] < 1.15 * min(here)
     assert bigger[0] == approx(here[0], rel=0.02) and bigger[-1] < here[-1] / 1.4
-    assert "Spare threads" in plenty.text
+    assert "Spare threads" in plenty.text and "8 threads do not even fill one warp" in plenty.text
 
 
 def test_blocks_stay_put_and_many_even_out_the_load():
     staying, sharing = learn("blocks")
     _, first, last, _, _ = staying.columns
     assert first == last and first[:3] == [0, 1, 15]
-    assert "0 changed core" in staying.text
+    assert "none changed core" in staying.text
     blocks, used, idle, clocks = sharing.columns
     assert used == [min(count, 16) for count in blocks]
+    assert "With 8 blocks, only 8 of the 16 cores can work" in sharing.text
     assert idle[1] == approx(1 - 4.5 / 8, abs=0.03)  # the mean block against the hardest
     assert idle[-1] < idle[1] / 2 and clocks[-1] < clocks[1] / 1.2
 
@@ -65,11 +68,12 @@ def test_a_branch_is_cheap_when_lanes_agree_and_unused_code_takes_registers():
     assert registers[0] <= 32 and registers[1] >= 56
     assert warps[0] == 64 and warps[1] <= 65_536 / (32 * 56)
     assert clocks[1] > 1.3 * clocks[0] and "the registers are not" in huge.text
+    assert warps[2] == warps[1] and clocks[2] == approx(clocks[1], rel=0.02)  # the control
 
 
 def test_with_registers_to_spare_a_huge_kernel_is_free():
     _, huge = learn("branches", "a100", {"registers.per_core": 262_144})
-    assert huge.columns[2] == [64, 64]
+    assert huge.columns[2] == [64, 64, 64]
     assert "no warp is lost, and the same job takes about as long" in huge.text
 
 
@@ -102,11 +106,20 @@ def test_machines_differ_in_program_counters_and_in_how_they_keep_busy():
     _, agreeing, differing = simd.columns
     assert agreeing[0] == differing[0] == approx(differing[1], rel=0.05)
     assert agreeing[1] == approx(agreeing[0] - 200, abs=15)
-    _, _, calculations, reads = busy.columns
+    _, _, bookmarks, calculations, reads = busy.columns
+    assert bookmarks == [1, 1, 2, 2, 40]
     assert calculations[:2] == approx([1, 1 / 2], rel=0.1)
     assert reads[:3] == approx([200, 200, 100], rel=0.05)
     assert reads[3] == approx(200 / 16, rel=0.15)  # 16 lines can be on their way
     assert reads[4] < 1
+
+
+def test_a_decoupled_thread_has_two_program_counters():
+    counters, *_ = learn(
+        "machines", "cpu-smt", {"core.decoupled": True, "core.hardware_threads": 3}
+    )
+    assert counters.columns[1:3] == [[12, 1280], [6, 1280 * 64]]
+    assert "2 x 3 x 2 = 12 counters" in counters.text
 
 
 def test_gcn_overlaps_four_wavefronts_and_vliw_needs_its_bundles_filled():
@@ -129,6 +142,8 @@ def test_the_firestreams_numbers_fit_together():
     assert on_chip[1] == 8 and "4 x 2 = 8" in clauses.text
     assert pure[1] == approx(2 * pure[0], rel=0.02) and 0.95 < pure[-1] <= 1
     assert reading[-1] > 2 * reading[1]
+    (assumed,) = clauses.grounds  # no document describes this chip's own clauses
+    assert assumed.startswith("Assumed: ") and "vliw.clause_switch_cycles=40" in assumed
 
 
 def test_malis_quads_run_together_and_locality_is_by_warp_and_across_warps():
@@ -136,7 +151,9 @@ def test_malis_quads_run_together_and_locality_is_by_warp_and_across_warps():
     assert quads.columns[1] == approx([1, 1], rel=0.03) and quads.text.startswith("Yes")
     warps, pure, reading = engines.columns
     assert pure == approx([24 * min(count / 8, 1) for count in warps], rel=0.03)
-    assert max(reading) < 4 and "24 is real" in engines.text  # 16 bytes reach a core per clock
+    assert (
+        max(reading) < 4 and "3 x 8 = 24. It is real" in engines.text
+    )  # 16 bytes reach a core per clock
     _, look_ups, fetched, new, again = locality.columns
     assert (look_ups, fetched) == ([1, 1, 2, 8, 8], [32, 32, 32, 32, 8 * 64])
     assert new[4] > 2 * new[3] and again[3] > 2 * again[0]
@@ -146,4 +163,4 @@ def test_a_narrower_mali_gets_other_answers():
     settings = {"pipes.fp32.lanes": 12, "load_store.group_lanes": 4}
     quads, _, locality = learn("mali", "mali-g76", settings)
     assert quads.columns[1] == approx([2, 2], rel=0.03) and quads.text.startswith("Not here")
-    assert locality.columns[1][0] == 2 and "the whole warp" not in locality.text
+    assert locality.columns[1][0] == 2 and "only each quad need stay together" in locality.text

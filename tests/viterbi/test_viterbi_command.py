@@ -81,7 +81,8 @@ def test_probabilities_are_scaled_to_a_sum_of_one(viterbi, files):
     ("old", "new", "words"),
     [
         ("HMMER2.0", "HMMER3/f", "line 1: this is a HMMER3 model"),
-        ("HMMER2.0", ">protein", "line 1: expected 'HMMER2.0'"),
+        ("HMMER2.0", ">protein", "line 1: this looks like FASTA. Name the model first"),
+        ("HMMER2.0", "# STOCKHOLM", "line 1: expected 'HMMER2.0'"),
         ("LENG  2", "LENG  3", "line 4: LENG must count the nodes, of which there are 2"),
         ("Nucleic", "Binary", "line 5: the alphabet"),
         ("NULT  -1000 -1000\n", "", "line 9: the header ends without a line for NULT"),
@@ -126,6 +127,7 @@ def test_malformed_sequences_are_refused(viterbi, files, fasta, words):
     [
         ("--step wrap", "Did you mean 'warp'?"),
         ("--step warp --device g80", "g80 has no shuffles"),
+        ("--step shared --device firestream9170", "firestream9170 has no shared memory"),
         ("--step python --time", "cannot be timed"),
         ("absent.hmm", "Cannot read absent.hmm"),
         ("a.hmm b.fa --sequences 5", "not both"),

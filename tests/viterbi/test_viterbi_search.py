@@ -79,7 +79,8 @@ def test_each_step_mends_what_the_tutorial_says():
     model = seeded_model(0, nodes=4)
     sequences = encoded(model, seeded_records(model, 512, 0))
     thread, by_length, coalesced, constant, shared, warp = (
-        search(step, model, sequences).profile(every_block=True).metrics for step in CUDA_STEPS
+        search(step, model, sequences).profile(every_block=True, advice=False).metrics
+        for step in CUDA_STEPS
     )
     assert thread["simd_utilization"] < 0.7 < 0.85 < by_length["simd_utilization"]
     assert coalesced["global_store_transactions"] < by_length["global_store_transactions"] / 6

@@ -1,11 +1,9 @@
 """`warpglass devices` and `warpglass occupancy`."""
 
-import json
 import math
-from typing import Annotated, Any
+from typing import Annotated
 
 import msgspec
-from rich.console import RenderableType
 from typer import Argument, Option
 
 from warpglass.api import devices as catalogue
@@ -19,8 +17,7 @@ from warpglass.cli.flags import (
     chosen_device,
     parse_shape,
 )
-from warpglass.cli.messages import complain, show
-from warpglass.cli.output_files import STANDARD_OUTPUT, write_json
+from warpglass.cli.messages import complain, show_answer
 from warpglass.errors import Error
 from warpglass.report.layout import words
 from warpglass.report.occupancy import residents
@@ -40,10 +37,10 @@ def devices(
         raise Error("--set needs a device to change: warpglass devices NAME --set KEY=VALUE")
     if name is None:
         listed = [catalogue.load_device(known) for known in catalogue.device_names()]
-        _answer({device.name: dict(device) for device in listed}, json_path, overview(listed))
+        show_answer({device.name: dict(device) for device in listed}, json_path, overview(listed))
     else:
         device = chosen_device(name, settings)
-        _answer(dict(device), json_path, *details(device))
+        show_answer(dict(device), json_path, *details(device))
 
 
 def occupancy(
@@ -88,11 +85,4 @@ def occupancy(
         f"{percent(fit.fraction)} occupancy on {device.name}, "
         f"limited by {terms.limiter(fit.limiter)}."
     )
-    _answer(msgspec.structs.asdict(fit), json_path, words(summary, "bold"), words(detail))
-
-
-def _answer(data: dict[str, Any], json_path: str | None, *view: RenderableType) -> None:
-    if json_path is not None:
-        write_json(json_path, json.dumps(data))
-    if json_path != STANDARD_OUTPUT:
-        show(*view)
+    show_answer(msgspec.structs.asdict(fit), json_path, words(summary, "bold"), words(detail))

@@ -1,6 +1,5 @@
 """What `warpglass devices` prints."""
 
-import json
 from collections.abc import Iterator
 from itertools import groupby
 
@@ -11,7 +10,7 @@ from warpglass.api.devices import DEFAULT_DEVICE, ESTIMATE, Device, telling_keys
 from warpglass.report.layout import ACCENT, QUIET, add_row, columns, section, words
 from warpglass.report.peaks import fp32_gflops, peaks
 from warpglass.report.structure import structure
-from warpglass.report.units import capitalized, listed, rate
+from warpglass.report.units import capitalized, listed, rate, setting_value
 
 
 def overview(devices: list[Device]) -> RenderableType:
@@ -79,14 +78,9 @@ def _figures(device: Device, keys: list[str]) -> Iterator[RenderableType]:
             add_row(table, "")
         for key in group:
             source = device.source(key)
-            add_row(table, key, _figure(device[key]), words(source.label if source else "", QUIET))
+            add_row(
+                table, key, setting_value(device[key]), words(source.label if source else "", QUIET)
+            )
     yield table
     yield Text()
     yield words("Defaults and keys of absent mechanisms are left out; --json - gives all.", QUIET)
-
-
-def _figure(value: object) -> str:
-    """As --set takes it."""
-    if isinstance(value, tuple):
-        return ",".join(map(str, value))
-    return value if isinstance(value, str) else json.dumps(value).removesuffix(".0")

@@ -11,15 +11,17 @@ from rich.table import Table
 from typer import Argument, Option
 
 from warpglass import progress
-from warpglass.cli.flags import SetFlag, chosen_device
-from warpglass.cli.messages import show
+from warpglass.cli.flags import JsonFlag, SetFlag, chosen_device
+from warpglass.cli.messages import show_answer
 from warpglass.errors import Error
 from warpglass.report.layout import ACCENT, QUIET, add_row, bar, columns, section, words
+from warpglass.report.units import setting_value
 
 if TYPE_CHECKING:
-    from warpglass.lessons.lesson import Column, Experiment, Lesson
+    from warpglass.lessons.lesson import Answer, Column, Experiment, Lesson
 
 _HEADING_WIDTH = 14
+_JSON_HEADER = {"format": 1}
 
 
 def learn(
@@ -32,6 +34,7 @@ def learn(
     ] = None,
     settings: SetFlag = None,
     source: Annotated[bool, Option("--source", help="Print the lesson's kernels.")] = False,
+    json_path: JsonFlag = None,
 ) -> None:
     """List the lessons, or run one: a question about GPUs, answered by experiment."""
     from warpglass import lessons  # with NumPy, which --help should not wait for
@@ -39,26 +42,22 @@ def learn(
     if name is None:
         if device_name or settings or source:
             raise Error("Name a lesson first, as in: warpglass learn threads --device a100")
-        show(*_contents(lessons.LESSONS))
+        listed = [
+            {"name": each.name, "question": each.question, "device": each.device}
+            for each in lessons.LESSONS
+        ]
+        show_answer(_JSON_HEADER | {"lessons": listed}, json_path, *_contents(lessons.LESSONS))
         return
     lesson = lessons.find_lesson(name)
     if source:
+        if json_path is not None:
+            raise Error("Give either --source or --json, not both.")
         sys.stdout.write(lesson.source())
         return
     device = chosen_device(device_name or lesson.device, settings)
     with progress.step("Running the experiments"):
-        experiments = lesson.run(device)
-    changes = "".join(
-        f", with {key}={str(device[key]).lower()}" for key in device.overridden_keys()
-    )
-    show(
-        words(lesson.question, "bold"),
-        words(f"Simulated just now: {device['title']} ({device.name}){changes}.", QUIET),
-        words("Times are in clocks: ticks of the chip's own clock.", QUIET),
-        *(part for numbered in enumerate(experiments, 1) for part in _experiment(*numbered)),
-        *section("How far to trust the clocks", [words(device["validation"])]),
-        *section("Try it yourself", _variations(lesson)),
-    )
+        answer = lesson.run(device)
+    show_answer(_JSON_HEADER | answer.as_data(), json_path, *_page(answer))
 
 
 def _contents(lessons: Sequence["Lesson"]) -> list[RenderableType]:
@@ -66,6 +65,26 @@ def _contents(lessons: Sequence["Lesson"]) -> list[RenderableType]:
     for place, lesson in enumerate(lessons, 1):
         add_row(table, str(place), words(lesson.name, ACCENT), lesson.question)
     return [table, words(""), words("Run one:  warpglass learn NAME", QUIET)]
+
+
+def _page(answer: "Answer") -> Iterator[RenderableType]:
+    device = answer.device
+    changes = "".join(f", with {key}={setting_value(v)}" for key, v in answer.settings.items())
+    yield words(answer.lesson.question, "bold")
+    yield words(f"Simulated just now: {device['title']} ({device.name}){changes}.", QUIET)
+    yield words("Times are in clocks: ticks of the chip's own clock.", QUIET)
+    for place, experiment in enumerate(answer.experiments, 1):
+        yield from _experiment(place, experiment)
+    trust = [words(f"{name}: {statement}") for name, statement in answer.validation.items()]
+    lead = words("Its times are predictions. This is how they compare with real chips.")
+    yield from section("How far to trust the simulator", [lead, *trust])
+    yield from section("Try it yourself", _variations(answer.lesson))
+
+
+def _variations(lesson: "Lesson") -> Iterator[RenderableType]:
+    for question, command in lesson.commands().items():
+        yield words(question)
+        yield words(f"  {command}", ACCENT)
 
 
 def _experiment(place: int, experiment: "Experiment") -> list[RenderableType]:
@@ -94,13 +113,7 @@ def _table(data: Sequence["Column"]) -> Table:
             cells.append([words(str(value)) for value in column.values])
         if column.is_charted:
             table.add_column()
-            cells.append([bar(value / (max(numbers) or 1)) for value in numbers])
+            cells.append([bar(value / column.full_bar) for value in numbers])
     for row in zip(*cells, strict=True):
         table.add_row(*row)
     return table
-
-
-def _variations(lesson: "Lesson") -> Iterator[RenderableType]:
-    for question, flags in (*lesson.variations, ("What did the threads run?", "--source")):
-        yield words(question)
-        yield words(f"  warpglass learn {lesson.name} {flags}", ACCENT)

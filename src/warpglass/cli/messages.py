@@ -1,5 +1,6 @@
 """What the command says. Results go to standard output, and all else to standard error."""
 
+import json
 import sys
 import warnings
 from collections.abc import Iterator, Sequence
@@ -8,6 +9,7 @@ from contextlib import contextmanager
 from rich.console import Console, RenderableType
 from rich.text import Text
 
+from warpglass.cli.output_files import STANDARD_OUTPUT, write_json
 from warpglass.errors import CompileWarning
 from warpglass.report.layout import Page, printable
 from warpglass.report.units import counted
@@ -19,6 +21,14 @@ _STYLES |= {"warning": "bold yellow", "passed": "bold green"}
 
 def show(*parts: RenderableType) -> None:
     Console().print(Page(list(parts)))
+
+
+def show_answer(data: object, json_path: str | None, *view: RenderableType) -> None:
+    """As --json asks: the view, the data, or both."""
+    if json_path is not None:
+        write_json(json_path, json.dumps(data))
+    if json_path != STANDARD_OUTPUT:
+        show(*view)
 
 
 def show_finding(finding: Finding) -> None:

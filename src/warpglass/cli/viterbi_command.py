@@ -85,7 +85,11 @@ def search(
         for record, score in zip(records, scores, strict=True):
             print(f"{printable(record.name)}\t{in_bits(score)}")
     elif step:
-        show(Search(STEPS[step], model, sequences, device).profile(every_block))
+        show(
+            Search(STEPS[step], model, sequences, device).profile(
+                every_block=every_block, advice=True
+            )
+        )
     else:
         _print_times(model, sequences, device, every_block)
 
@@ -113,15 +117,16 @@ def _print_times(
     print(
         _TIME_ROW.format("step", "time", "speed-up", "lanes", "transactions", "occupancy", "spread")
     )
-    first = 0.0
+    first, cells = 0.0, len(model.nodes) * sum(map(len, sequences))
     for name, step in CUDA_STEPS.items():
         if obstacle := step.obstacle(model, device):
             print(f"{name:<10}  {printable(obstacle)}")
             continue
-        profile = Search(step, model, sequences, device).profile(every_block)
+        profile = Search(step, model, sequences, device).profile(
+            every_block=every_block, advice=False
+        )
         first, metrics = first or profile.seconds, profile.metrics
         transactions = metrics["global_load_transactions"] + metrics["global_store_transactions"]
-        cells = len(model.nodes) * sum(map(len, sequences))
         row = _TIME_ROW.format(
             name,
             duration(profile.seconds),

@@ -7,7 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 import warpglass as wg
-from warpglass.lessons.lesson import KERNELS, require
+from warpglass.lessons.lesson import KERNELS
+from warpglass.lessons.needs import require
+
+PATH_STEPS = 200
+"""On each side of a fork."""
+FORK_WARPS = 32
 
 _LOOP_OPERATIONS = 600  # so many that the loop's own instructions hardly count
 _FEW_REGISTERS = 16  # more than the kernels that fill a core need
@@ -30,42 +35,6 @@ def floats(count: int) -> NDArray[np.float32]:
 
 def one_core(device: wg.Device) -> wg.Device:
     return wg.device(device, {"chip.cores": 1})
-
-
-def require_warps(device: wg.Device) -> None:
-    require(
-        device["core.warp_size"] > 1,
-        "It runs each thread by itself, as a CPU does, and this lesson is about threads that "
-        "move in groups. The lesson 'machines' compares the two.",
-    )
-
-
-def require_fixed_warps(device: wg.Device) -> None:
-    require_warps(device)
-    require(
-        not device["core.divergence"].startswith("regroup"),
-        "It moves threads from one warp to another, and this lesson is about warps that stay "
-        "together. The lesson 'regrouping' compares the two.",
-    )
-
-
-def bundle_lanes(device: wg.Device) -> int:
-    """Of a VLIW core, whose figures must agree before anyone can explain them."""
-    slots, calculators = device["vliw.slots"], device["pipes.fp32.lanes"]
-    lanes = int(device["core.warp_size"] // device["core.issue_cycles"])
-    require(device["core.schedulers"] == 1, "The lesson's VLIW core must have one scheduler.")
-    require(
-        calculators == lanes * slots,
-        f"Its {lanes} lanes of {slots} slots need {lanes * slots} calculators, and it has "
-        f"{calculators:g}. Add --set pipes.fp32.lanes={lanes * slots}",
-    )
-    return lanes
-
-
-def bundle_clocks(device: wg.Device) -> float:
-    """The least time from one of a warp's bundles to the next, which needs its result."""
-    keys = "core.issue_cycles", "core.warp_issue_cycles", "pipes.fp32.latency_cycles"
-    return float(max(device[key] for key in keys))
 
 
 def largest_part(whole: int, most: int) -> int:
@@ -138,6 +107,15 @@ def reading_rate(device: wg.Device, warps: int, *, chains: int, steps: int) -> f
     threads = warps * device["core.warp_size"]
     run = reading(one_core(device), np.arange(threads), threads, chains=chains, steps=steps)
     return float(threads * chains * steps / extra_clocks(run, 8, 40))
+
+
+def at_the_fork(device: wg.Device, name: str, goes_right: NDArray[np.bool_]) -> wg.Profile:
+    """A kernel of forks.cu on one core, with a thread for each element."""
+    lanes = device["core.warp_size"]
+    timed = kernel("forks.cu", name, STEPS=PATH_STEPS)
+    args = goes_right.astype(np.int32), floats(len(goes_right))
+    blocks, threads = blocks_of(device, len(goes_right) // lanes)
+    return timed.profile(blocks, threads, args, device=one_core(device), advice=False)
 
 
 def enough(counts: Sequence[int], rates: Sequence[float]) -> int:

@@ -6,8 +6,11 @@ import numpy as np
 
 import warpglass as wg
 from warpglass.lessons import bench
-from warpglass.lessons.lesson import Column, Experiment, Lesson, require
+from warpglass.lessons.grounds import figures
+from warpglass.lessons.lesson import Column, Experiment, Lesson
+from warpglass.lessons.needs import require, require_warps
 from warpglass.lessons.wording import exceeds, times
+from warpglass.report.units import counted, percent
 
 _PIECES_PER_CORE = 8
 _HARDEST_PIECE = 8
@@ -49,10 +52,10 @@ def _staying(device: wg.Device, run: _Run) -> Experiment:
     first_end = min(block.end for block in blocks)
     late = sum(block.start >= first_end for block in blocks)
     findings = [
-        f"Of the {len(blocks):,} blocks, {moved} changed core. A block's threads keep their "
-        "numbers in the core's own registers and shared memory, so it stays until it ends. The "
-        "simulator has this rule built in. A real GPU breaks it only when it is interrupted, by "
-        "a debugger or another program."
+        f"Of the {len(blocks):,} blocks, {moved or 'none'} changed core. A block's threads keep "
+        "their numbers in the core's own registers and shared memory, so it stays until it ends. "
+        "The simulator has this rule built in. A real GPU breaks it only when it is interrupted, "
+        "by a debugger or another program."
     ]
     if late:
         findings.append(
@@ -74,7 +77,7 @@ def _staying(device: wg.Device, run: _Run) -> Experiment:
             Column("ended at clock", [blocks[block].end for block in shown]),
         ],
         findings,
-        [(device, ["limits.warps_per_core", "limits.blocks_per_core"])],
+        figures(device, "limits.warps_per_core", "limits.blocks_per_core"),
     )
 
 
@@ -83,11 +86,15 @@ def _sharing(device: wg.Device, runs: dict[int, _Run]) -> Experiment:
     time = {count: run.profile.cycles for count, run in runs.items()}
     idle = {count: run.idle_share(cores) for count, run in runs.items()}
     best = min((count for count in runs if count > cores), key=time.__getitem__)
+    fewest = min(runs)
     findings = [
-        f"With one block for each core, the cores are idle for {idle[cores]:.0%} of the time. "
+        f"With {counted(fewest, 'block')}, only {len(set(runs[fewest].first_cores)):,} of the "
+        f"{cores:,} cores can work. So a program with just enough blocks for a small GPU cannot "
+        "use a big one.",
+        f"With one block for each core, the cores are idle for {percent(idle[cores])} of the time. "
         "A block cannot be split or moved, so a core that is done cannot help the others.",
-        f"With {best:,} smaller blocks they are idle for {idle[best]:.0%} of it, and the job runs "
-        f"{times(time[cores], time[best], 'fast')}.",
+        f"With {best:,} smaller blocks they are idle for {percent(idle[best])} of it, and the job "
+        f"runs {times(time[cores], time[best], 'fast')}.",
     ]
     if exceeds(time[cores], time[best]) and idle[best] < idle[cores]:
         findings[-1] += " Every core now gets a mix of easy blocks and hard ones."
@@ -110,13 +117,13 @@ def _sharing(device: wg.Device, runs: dict[int, _Run]) -> Experiment:
             Column("clocks", list(time.values()), is_charted=True),
         ],
         findings,
-        [(device, ["core.block_start_cycles", "chip.dispatch_cycles", "chip.cores"])],
+        figures(device, "core.block_start_cycles", "chip.dispatch_cycles", "chip.cores"),
     )
 
 
 def _experiments(device: wg.Device) -> list[Experiment]:
     cores = device["chip.cores"]
-    bench.require_warps(device)
+    require_warps(device)
     require(cores > 1, "It has one core, so blocks have nowhere else to go. Add --set chip.cores=4")
     counts = cores // 2, cores, 2 * cores, 4 * cores, _PIECES_PER_CORE * cores
     runs = {count: _run(device, count) for count in counts}

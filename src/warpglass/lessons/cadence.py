@@ -2,16 +2,22 @@
 
 import warpglass as wg
 from warpglass.lessons import bench
+from warpglass.lessons.bundles import bundle_clocks, bundle_lanes, require_bundles
+from warpglass.lessons.grounds import figures
 from warpglass.lessons.lesson import Column, Experiment, Lesson
-from warpglass.lessons.wording import clocks, exceeds, number, times
+from warpglass.lessons.needs import require_warps
+from warpglass.lessons.wording import clocks, exceeds, times
 from warpglass.report.units import counted
 
-_WAVEFRONTS = (1, 2, 3, 4, 8, 16)
+
+def _crowds(device: wg.Device) -> list[int]:
+    """Numbers of wavefronts for one core, from one to plenty."""
+    return bench.that_fit(device, (1, 2, 3, 4, 8, max(16, 8 * device["core.schedulers"])))
 
 
 def _pace(device: wg.Device) -> tuple[list[int], list[float], list[Column]]:
     """Numbers of wavefronts, the steps that a core finishes per clock with each, and a table."""
-    counts = bench.that_fit(device, _WAVEFRONTS)
+    counts = _crowds(device)
     rates = [bench.core_rate(device, count) / device["core.warp_size"] for count in counts]
     waits = [count / rate for count, rate in zip(counts, rates, strict=True)]
     table = [
@@ -28,33 +34,42 @@ def _overlapping(device: wg.Device) -> Experiment:
     lanes = device["pipes.fp32.lanes"] / groups
     needed = bench.enough(counts, rates)
     findings = [
-        f"The core has {counted(groups, 'group')} of {lanes:g} calculators, called SIMDs. "
-        f"A wavefront stays with one SIMD, which needs {size} / {lanes:g} = {clocks(size / lanes)} "
+        f"The core has {counted(groups, 'SIMD')}. A SIMD is a group of {lanes:g} calculators. "
+        f"A wavefront stays with one, which needs {size} / {lanes:g} = {clocks(size / lanes)} "
         f"to take in all its threads. Alone, it does a step every {clocks(1 / rates[0])}."
     ]
     if needed > 1:
         pace = clocks(1 / rates[counts.index(needed)]).removeprefix("1 ")
-        findings.append(
+        overlap = (
             f"With {needed} wavefronts, the core finishes a step every {pace}. No step got "
-            "faster: they overlap. It is like a launderette, where a wash takes an hour, but with "
-            "four machines one is done every quarter of an hour."
+            "faster: they overlap."
         )
+        if groups > 1:
+            overlap += (
+                " Each SIMD works on a different wavefront. It is like a launderette, where a wash "
+                "takes an hour, but with four machines one is done every quarter of an hour."
+            )
+        if needed > groups:
+            overlap += " Within a SIMD, one wavefront goes in while another awaits its result."
+        findings.append(overlap)
     else:
         findings.append("More wavefronts add nothing here: one takes every turn that there is.")
     return Experiment(
         f"How long does an instruction take on {device.name}?",
         f"A wavefront, or warp, is a team of {size} threads that do each instruction together. "
-        "Ours do a chain of multiply-adds (x * a + b), where each step needs the result of the "
-        "one before. We put more and more of them on one core, which AMD calls a compute unit.",
+        "Ours do a chain of multiply-adds (x * a + b), where each step is one instruction, and "
+        "needs the result of the one before. We put more and more wavefronts on one core, which "
+        "AMD calls a compute unit.",
         table,
         findings,
-        [(device, ["core.schedulers", "pipes.fp32.lanes", "pipes.fp32.latency_cycles"])],
+        figures(device, "core.schedulers", "pipes.fp32.lanes", "pipes.fp32.latency_cycles"),
     )
 
 
 def _alternating(device: wg.Device) -> Experiment:
-    slots, lanes = device["vliw.slots"], bench.bundle_lanes(device)
+    slots, lanes = device["vliw.slots"], bundle_lanes(device)
     counts, rates, table = _pace(device)
+    pauses = ", with the pauses between runs of bundles" * bool(device["vliw.clause_switch_cycles"])
     return Experiment(
         f"And on a VLIW chip, {device.name}?",
         f"VLIW means very long instruction word. Each instruction is a bundle with {slots} slots, "
@@ -63,20 +78,16 @@ def _alternating(device: wg.Device) -> Experiment:
         table,
         [
             f"A bundle takes {clocks(device['core.warp_size'] / lanes)} to enter the lanes, and "
-            f"the next one can follow after {bench.bundle_clocks(device):g}. With the "
-            f"pauses between runs of bundles, a lone wavefront does a step every "
-            f"{clocks(1 / rates[0])}.",
+            f"the same wavefront's next can follow after {clocks(bundle_clocks(device))}. A lone "
+            f"wavefront does a step every {clocks(1 / rates[0])}{pauses}.",
             f"Wavefronts take turns on the same lanes, up to {device['vliw.running_warps']} at a "
             f"time. At best the core finishes a bundle every {clocks(1 / max(rates))}, and it "
             f"comes near that with {bench.enough(counts, rates)} of them. But a single chain "
             "fills just one slot of each bundle.",
         ],
-        [
-            (
-                device,
-                ["pipes.fp32.latency_cycles", "vliw.running_warps", "vliw.clause_switch_cycles"],
-            )
-        ],
+        figures(
+            device, "pipes.fp32.latency_cycles", "vliw.running_warps", "vliw.clause_switch_cycles"
+        ),
     )
 
 
@@ -84,22 +95,21 @@ def _filling(plain: wg.Device, vliw: wg.Device) -> Experiment:
     chains = sorted({1, 2, vliw["vliw.slots"]})
     plain_use, vliw_use = (
         [
-            bench.core_rate(device, bench.that_fit(device, _WAVEFRONTS)[-1], count)
-            / device["pipes.fp32.lanes"]
+            bench.core_rate(device, _crowds(device)[-1], count) / device["pipes.fp32.lanes"]
             for count in chains
         ]
         for device in (plain, vliw)
     )
     findings = [
         f"With {chains[-1]} chains instead of one, the VLIW core gets "
-        f"{times(vliw_use[-1], vliw_use[0], 'much')} done, and {plain.name} "
-        f"{times(plain_use[-1], plain_use[0], 'much')}."
+        f"{times(vliw_use[-1], vliw_use[0], 'much')} done. {plain.name} is {plain_use[0]:.0%} "
+        f"busy with one chain, and {plain_use[-1]:.0%} with {chains[-1]}."
     ]
     if exceeds(vliw_use[-1] / vliw_use[0], plain_use[-1] / plain_use[0]):
         findings.append(
             "That is the difference. VLIW needs the compiler to find separate work inside each "
             "thread, or its slots stay empty. The other design fills its calculators from "
-            f"different wavefronts, and keeps {number(100 * plain_use[0])}% busy with one chain."
+            "different wavefronts instead."
         )
     return Experiment(
         "Which is easier to keep busy?",
@@ -111,17 +121,18 @@ def _filling(plain: wg.Device, vliw: wg.Device) -> Experiment:
             Column(f"{vliw.name} (VLIW)", vliw_use, ".0%", is_charted=True),
         ],
         findings,
-        [(vliw, ["vliw.slots"])],
+        figures(vliw, "vliw.slots"),
     )
 
 
 def _experiments(device: wg.Device) -> list[Experiment]:
     """The chosen device plays whichever part suits it."""
-    bench.require_warps(device)
+    require_warps(device)
     if device["vliw.slots"]:
         plain, vliw = wg.device(LESSON.device), device
     else:
         plain, vliw = device, wg.device("hd6970")
+    require_bundles(vliw)
     return [_overlapping(plain), _alternating(vliw), _filling(plain, vliw)]
 
 

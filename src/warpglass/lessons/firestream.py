@@ -2,7 +2,10 @@
 
 import warpglass as wg
 from warpglass.lessons import bench
-from warpglass.lessons.lesson import Column, Experiment, Lesson, require
+from warpglass.lessons.bundles import bundle_clocks, bundle_lanes, require_bundles
+from warpglass.lessons.grounds import figures
+from warpglass.lessons.lesson import Column, Experiment, Lesson
+from warpglass.lessons.needs import require
 from warpglass.lessons.wording import clocks, exceeds, times
 
 _QUAD = 4
@@ -12,7 +15,7 @@ _STEPS_PER_FETCH = 16
 
 def _stream_cores(device: wg.Device) -> Experiment:
     units, slots = device["chip.cores"], device["vliw.slots"]
-    lanes = bench.bundle_lanes(device)
+    lanes = bundle_lanes(device)
     total = units * lanes * slots
     blocks, threads = bench.blocks_of(device, bench.that_fit(device, _WAVEFRONTS)[-1])
     blocks *= units
@@ -25,24 +28,24 @@ def _stream_cores(device: wg.Device) -> Experiment:
         f"Where are the {total:,} stream cores?",
         f"The chip has {units} compute units, each unit has {lanes} lanes (thread "
         f"processors), and each lane has {slots} calculators, which AMD calls stream cores: "
-        f"{units} x "
-        f"{lanes} x {slots} = {total:,}. We fill the chip with threads that do chains "
-        "of multiply-adds (x * a + b), where each step needs the result of the one before.",
+        f"{units} x {lanes} x {slots} = {total:,}. We fill the chip with threads that do chains of "
+        "multiply-adds (x * a + b), where each step needs the result of the one before.",
         [
             Column("separate chains per thread", chains),
             Column("stream cores busy", rates, is_charted=True),
         ],
         [
-            f"A stream core does not run a thread of its own. A lane's {slots} all work for the "
+            f"A stream core does not run a thread of its own. All {slots} in a lane work for the "
             "same thread, on a bundle of operations that need nothing from each other. One chain "
-            f"keeps {rates[0]:,.0f} of them busy, and {slots} chains keep {rates[-1]:,.0f}."
+            f"keeps {rates[0]:,.0f} of the {total:,} busy, and {slots} chains keep "
+            f"{rates[-1]:,.0f}."
         ],
-        [(device, ["chip.cores", "pipes.fp32.lanes", "vliw.slots"])],
+        figures(device, "chip.cores", "pipes.fp32.lanes", "vliw.slots"),
     )
 
 
 def _quads(device: wg.Device) -> Experiment:
-    size, lanes = device["core.warp_size"], bench.bundle_lanes(device)
+    size, lanes = device["core.warp_size"], bundle_lanes(device)
     threads = sorted({_QUAD, max(size // 4, _QUAD), size})
     step = [bench.clocks_per_step(bench.one_core(device), 1, count, 1) for count in threads]
     share = "one quad" if size == _QUAD * lanes else "its share"
@@ -59,11 +62,11 @@ def _quads(device: wg.Device) -> Experiment:
         [
             f"Each of the {lanes:g} lanes serves {share}, a thread in each clock, so a wavefront "
             f"passes through in {clocks(size / lanes)}. Its next bundle needs the results, and can "
-            f"follow {clocks(bench.bundle_clocks(device))} after this one began.",
+            f"follow {clocks(bundle_clocks(device))} after this one began.",
             f"A single quad takes {times(step[0], step[-1], 'long')} as a full wavefront. The "
             "wavefront is the smallest piece of work that the chip knows.",
         ],
-        [(device, ["core.warp_size", "pipes.fp32.latency_cycles"])],
+        figures(device, "core.warp_size", "pipes.fp32.latency_cycles"),
     )
 
 
@@ -80,14 +83,18 @@ def _clauses(device: wg.Device) -> Experiment:
     findings = [
         f"A unit lets only {running} at a time be inside an arithmetic clause{turns}. On the "
         f"whole chip, that makes {units} x {running} = {units * running} running wavefronts.",
-        f"A unit holds up to {device['limits.warps_per_core']}, though. The others wait for "
-        "memory or for their next clause, and step in only when a running one ends its clause.",
     ]
-    if running in counts and exceeds(fetching[-1], fetching[counts.index(running)]):
-        findings[-1] += (
-            f" With reads, the stream cores are {fetching[counts.index(running)]:.0%} busy with "
-            f"{running} per unit, and {fetching[-1]:.0%} busy with {counts[-1]}."
+    if running < counts[-1]:
+        findings.append(
+            f"A unit holds up to {device['limits.warps_per_core']}, though. The others wait for "
+            "memory or for their next clause, and step in when a running one ends its clause."
         )
+        for shares, gaps in (pure, "the pauses between clauses"), (fetching, "the waits for reads"):
+            if exceeds(shares[-1], without_others := shares[counts.index(running)]):
+                findings[-1] += (
+                    f" By filling {gaps}, they take the stream cores from {without_others:.0%} "
+                    f"busy to {shares[-1]:.0%}."
+                )
     return Experiment(
         "How many wavefronts run at once, and what is a clause?",
         "A clause is a run of instructions of one kind: all arithmetic, or all reads from memory. "
@@ -101,15 +108,18 @@ def _clauses(device: wg.Device) -> Experiment:
             Column("with reads", fetching, ".0%", is_charted=True),
         ],
         findings,
-        [(device, ["vliw.running_warps", "vliw.clause_switch_cycles", "dram.latency_cycles"])],
+        figures(
+            device,
+            "vliw.running_warps",
+            "limits.warps_per_core",
+            "vliw.clause_switch_cycles",
+            "dram.latency_cycles",
+        ),
     )
 
 
 def _experiments(device: wg.Device) -> list[Experiment]:
-    require(
-        device["vliw.slots"] > 1,
-        "It does not pack operations into bundles and clauses, as firestream9170 and hd6970 do.",
-    )
+    require_bundles(device)
     require(device["core.warp_size"] > _QUAD, "Its wavefronts are no larger than a quad.")
     return [_stream_cores(device), _quads(device), _clauses(device)]
 

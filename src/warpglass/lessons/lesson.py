@@ -3,9 +3,10 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import warpglass as wg
-from warpglass.lessons import wording
+from warpglass.lessons.grounds import Ground, sentences
 
 KERNELS = Path(__file__).parent / "kernels"
 
@@ -18,6 +19,12 @@ class Column:
     """For numbers."""
     is_charted: bool = False
 
+    @property
+    def full_bar(self) -> float:
+        """The value that fills the chart."""
+        numbers = (value for value in self.values if not isinstance(value, str))
+        return 1 if self.format.endswith("%") else max(numbers) or 1
+
 
 @dataclass(frozen=True)
 class Experiment:
@@ -26,16 +33,24 @@ class Experiment:
     columns: Sequence[Column]
     findings: Sequence[str]
     """Worded from the figures, so that they are true of whichever device ran."""
-    rests_on: Sequence[tuple[wg.Device, Sequence[str]]]
-    """The keys of each device that the findings depend on."""
+    rests_on: Sequence[Ground]
     code: str = ""
 
     def grounds(self) -> list[str]:
-        return [
-            f"{standing.capitalize()}{f' for {device.name}' * (len(self.rests_on) > 1)}: {figures}."
-            for device, keys in self.rests_on
-            for standing, figures in wording.grounds(device, keys)
-        ]
+        return list(sentences(self.rests_on))
+
+    def as_data(self) -> dict[str, Any]:
+        return {
+            "question": self.question,
+            "setup": self.setup,
+            "code": self.code,
+            "columns": [{"heading": c.heading, "values": list(c.values)} for c in self.columns],
+            "findings": list(self.findings),
+            "rests_on": [
+                {"device": g.device.name, "key": g.key, "value": g.value, "standing": g.standing}
+                for g in self.rests_on
+            ],
+        }
 
 
 @dataclass(frozen=True)
@@ -49,13 +64,18 @@ class Lesson:
     variations: Sequence[tuple[str, str]]
     """Each is a question, and the flags that answer it."""
 
+    def commands(self) -> dict[str, str]:
+        """What to try next, by the question that it answers."""
+        variations = *self.variations, ("What did the threads run?", "--source")
+        return {question: f"warpglass learn {self.name} {flags}" for question, flags in variations}
+
     def source(self) -> str:
         texts = {file: (KERNELS / file).read_text(encoding="utf-8") for file in self.kernel_files}
         return "\n".join(f"// {file}\n\n{text}" for file, text in texts.items())
 
-    def run(self, device: wg.Device) -> list[Experiment]:
+    def run(self, device: wg.Device) -> "Answer":
         try:
-            return self.experiments(device)
+            return Answer(self, device, self.experiments(device))
         except (wg.UnsupportedError, wg.LaunchError, wg.DeviceError) as error:
             changed = " with these settings" if device.overridden_keys() else ""
             raise type(error)(
@@ -64,6 +84,32 @@ class Lesson:
             ) from None
 
 
-def require(is_met: object, why_not: str) -> None:
-    if not is_met:
-        raise wg.UnsupportedError(why_not)
+@dataclass(frozen=True)
+class Answer:
+    lesson: Lesson
+    device: wg.Device
+    experiments: Sequence[Experiment]
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {key: self.device[key] for key in self.device.overridden_keys()}
+
+    @property
+    def validation(self) -> dict[str, str]:
+        """How far measurements back each device that took part."""
+        compared = (ground.device for each in self.experiments for ground in each.rests_on)
+        return {device.name: device["validation"] for device in (self.device, *compared)}
+
+    def as_data(self) -> dict[str, Any]:
+        return {
+            "lesson": self.lesson.name,
+            "question": self.lesson.question,
+            "device": self.device.name,
+            "settings": self.settings,
+            "experiments": [experiment.as_data() for experiment in self.experiments],
+            "validation": self.validation,
+            "variations": [
+                {"question": question, "command": command}
+                for question, command in self.lesson.commands().items()
+            ],
+        }

@@ -1,11 +1,15 @@
 """SIMT beside SIMD, a hyper-threaded superscalar CPU, and decoupled access and execute."""
 
+import math
+
 import numpy as np
 
 import warpglass as wg
 from warpglass.lessons import bench
-from warpglass.lessons.branches import PATH_STEPS, WARPS, at_the_fork
-from warpglass.lessons.lesson import Column, Experiment, Lesson, require
+from warpglass.lessons.bench import FORK_WARPS, PATH_STEPS
+from warpglass.lessons.grounds import figures
+from warpglass.lessons.lesson import Column, Experiment, Lesson
+from warpglass.lessons.needs import require, require_fixed_warps
 from warpglass.lessons.wording import clocks, exceeds, times
 
 _MIXED_STEPS = 100
@@ -16,21 +20,35 @@ def _running(device: wg.Device) -> int:
     return int(device["core.hardware_threads"] or device["limits.warps_per_core"])
 
 
+def _streams(device: wg.Device) -> int:
+    """Of each warp. Each has a program counter."""
+    return 2 if device["core.decoupled"] else 1
+
+
+def _counted_out(device: wg.Device, followers: str) -> str:
+    """Such as 'cores x warps = 32 x 40 = 1,280'."""
+    factors = {"cores": device["chip.cores"], followers: _running(device)}
+    if _streams(device) > 1:
+        factors["decoupled streams"] = _streams(device)
+    product = " x ".join(map(str, factors.values()))
+    return f"{' x '.join(factors)} = {product} = {math.prod(factors.values()):,}"
+
+
 def _counters(cpu: wg.Device, gpu: wg.Device) -> Experiment:
     both, threads = (cpu, gpu), 256
-    counters = [device["chip.cores"] * _running(device) for device in both]
-    carried = [count * d["core.warp_size"] for count, d in zip(counters, both, strict=True)]
+    counters = [each["chip.cores"] * _running(each) * _streams(each) for each in both]
+    carried = [each["chip.cores"] * _running(each) * each["core.warp_size"] for each in both]
     fetched = [
-        at_the_fork(device, "no_fork", np.zeros(threads, bool)).metrics["warp_instructions"]
+        bench.at_the_fork(device, "no_fork", np.zeros(threads, bool)).metrics["warp_instructions"]
         for device in both
     ]
     findings = [
         "A program counter does not belong to an instruction. It points at one, and belongs to "
-        f"whoever is following the program. On {cpu.name} that is a thread: cores x threads = "
-        f"{cpu['chip.cores']} x {_running(cpu)} = {counters[0]:,} counters.",
-        f"On {gpu.name} it is a whole warp: cores x warps = {gpu['chip.cores']} x {_running(gpu)} "
-        f"= {counters[1]:,} counters. One instruction serves {gpu['core.warp_size']} threads, so "
-        f"the CPU has to start {times(fetched[0], fetched[1], 'many')} for the same job.",
+        f"whoever is following the program. On {cpu.name} that is a thread: "
+        f"{_counted_out(cpu, 'threads')} counters.",
+        f"On {gpu.name} it is a whole warp: {_counted_out(gpu, 'warps')} counters. One instruction "
+        f"serves {gpu['core.warp_size']} threads, so our CPU, which works on one number at a time, "
+        f"needs {times(fetched[0], fetched[1], 'many')} instructions for the same job.",
     ]
     if gpu["core.divergence"] == "independent":
         findings.append(
@@ -50,17 +68,17 @@ def _counters(cpu: wg.Device, gpu: wg.Device) -> Experiment:
         ],
         findings,
         [
-            (cpu, ["chip.cores", *["core.hardware_threads"] * bool(cpu["core.hardware_threads"])]),
-            (gpu, ["chip.cores", "limits.warps_per_core", "core.warp_size"]),
+            *figures(cpu, "chip.cores", "core.hardware_threads"),
+            *figures(gpu, "chip.cores", "limits.warps_per_core", "core.warp_size"),
         ],
     )
 
 
 def _simd(gpu: wg.Device) -> Experiment:
-    thread = np.arange(WARPS * gpu["core.warp_size"])
+    thread = np.arange(FORK_WARPS * gpu["core.warp_size"])
     agreeing, differing = (
         [
-            at_the_fork(gpu, name, goes_right).metrics["warp_instructions"] / WARPS
+            bench.at_the_fork(gpu, name, goes_right).metrics["warp_instructions"] / FORK_WARPS
             for name in ("blend", "fork")
         ]
         for goes_right in (thread < 0, thread % 2 == 1)
@@ -84,7 +102,7 @@ def _simd(gpu: wg.Device) -> Experiment:
             "A SIMD programmer can skip an unused side too, by writing a test for it. The "
             "calculators are alike; the difference is who keeps track of the lanes.",
         ],
-        [(gpu, ["core.divergence"])],
+        figures(gpu, "core.divergence"),
     )
 
 
@@ -116,8 +134,8 @@ def _waiting(cpu: wg.Device, gpu: wg.Device) -> Experiment:
     machines = {
         "simple CPU": (simple, 1),
         "superscalar CPU": (coupled, 1),
-        "+ hyper-threading": (coupled, threads),
-        "or + decoupling": (wg.device(cpu, {"core.decoupled": True}), 1),
+        "hyper-threaded CPU": (coupled, threads),
+        "decoupled CPU": (wg.device(cpu, {"core.decoupled": True}), 1),
         f"GPU ({gpu.name})": (gpu, warps),
     }
     sums = [_clocks_per_calculation(*machine) for machine in machines.values()]
@@ -129,30 +147,39 @@ def _waiting(cpu: wg.Device, gpu: wg.Device) -> Experiment:
     )
     if exceeds(sums[0] / sums[1], reads[0] / reads[1]):
         superscalar += " It cannot shorten a wait."
+    decoupled = (
+        "Decoupled access/execute instead splits one thread into two streams, each with its own "
+        "counter. One runs ahead and orders numbers, and the other takes them from a queue. "
+        f"It reads {times(reads[1], reads[3], 'fast')} as the superscalar core."
+    )
+    if exceeds(sums[3], sums[1]):
+        decoupled += " It calculates more slowly, as our second stream is not superscalar."
+    decoupled += " Most real CPUs get ahead by running instructions out of order; ours cannot."
     return Experiment(
         "How does each machine keep busy?",
         "One core of each machine does two jobs. The first is a mix of calculations. The second "
-        "reads numbers from main memory, which is slow to answer. Fewer clocks are better.",
+        "reads numbers from main memory, which is slow to answer. Fewer clocks are better, but "
+        f"the CPU's clock ticks {times(cpu['chip.clock_mhz'], gpu['chip.clock_mhz'], 'fast')} as "
+        "the GPU's.",
         [
             Column("machine", list(machines)),
             Column("threads", [n * device["core.warp_size"] for device, n in machines.values()]),
+            Column("program counters", [n * _streams(device) for device, n in machines.values()]),
             Column("clocks per calculation", sums, ".2f"),
-            Column("clocks per read", reads, ".2f", is_charted=True),
+            Column("clocks per read", reads, ".2f"),
         ],
         [
             superscalar,
             f"Hyper-threading gives that core {threads} program counters, so that one thread can "
             f"run while another waits. It reads {times(reads[1], reads[2], 'fast')} as with one.",
-            "Decoupled access/execute splits one thread into two streams, each with its own "
-            "counter. One runs ahead and orders numbers, and the other takes them from a queue. "
-            f"It reads {times(reads[1], reads[3], 'fast')}, with no more threads. Most real CPUs "
-            "run instructions out of order to the same end, which ours cannot.",
-            f"The GPU takes hyper-threading further: up to {warps} warps take turns on a core, "
-            f"which then needs {clocks(reads[4])} for each number that it reads.",
+            decoupled,
+            f"The GPU takes hyper-threading further: up to {warps} warps take turns on a core. "
+            f"With the chip's memory all to itself, that core needs {clocks(reads[4])} for each "
+            "number that it reads.",
         ],
         [
-            (cpu, ["dram.latency_cycles", "core.issue_width", "core.execute_queue_depth"]),
-            (gpu, ["dram.latency_cycles", "load_store.port_bytes_per_cycle"]),
+            *figures(cpu, "dram.latency_cycles", "core.issue_width", "core.execute_queue_depth"),
+            *figures(gpu, "dram.latency_cycles", "load_store.port_bytes_per_cycle"),
         ],
     )
 
@@ -166,7 +193,7 @@ def _experiments(device: wg.Device) -> list[Experiment]:
         )
         cpu, gpu = device, wg.device(LESSON.device)
     else:
-        bench.require_fixed_warps(device)
+        require_fixed_warps(device)
         require(
             not device["core.hardware_threads"] and device["limits.warps_per_core"] > 2,
             "The lesson's GPU must keep many warps in hardware. To change the CPU instead, add "

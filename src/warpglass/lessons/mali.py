@@ -4,7 +4,9 @@ import numpy as np
 
 import warpglass as wg
 from warpglass.lessons import bench
-from warpglass.lessons.lesson import Column, Experiment, Lesson, require
+from warpglass.lessons.grounds import figures
+from warpglass.lessons.lesson import Column, Experiment, Lesson
+from warpglass.lessons.needs import require
 from warpglass.lessons.wording import clocks, exceeds, number, times
 
 _QUAD, _WARP = 4, 8
@@ -40,7 +42,7 @@ def _quads(device: wg.Device) -> Experiment:
             "warp. The simulator takes the engine's width from the device's file, so this shows "
             "what that figure means, and does not prove it."
         ],
-        [(device, ["pipes.fp32.lanes", "core.schedulers", "core.issue_cycles"])],
+        figures(device, "pipes.fp32.lanes", "core.schedulers", "core.issue_cycles"),
     )
 
 
@@ -53,8 +55,8 @@ def _engines(device: wg.Device) -> Experiment:
     needed = bench.enough(each, pure)
     if needed > 1:
         overlap = (
-            "An engine is like an assembly line. Warps enter one after another, and several are "
-            f"on their way at once. A lone warp does a step every "
+            "Yes, as an assembly line does. Warps enter an engine one after another, and several "
+            f"are on their way at once. A lone warp does a step every "
             f"{clocks(engines * _WARP / pure[0])}, and with {needed} warps an engine gets "
             f"{times(pure[each.index(needed)], pure[0], 'much')} done."
         )
@@ -73,10 +75,11 @@ def _engines(device: wg.Device) -> Experiment:
         ],
         [
             overlap,
-            f"The peak of {peak:g} {real}: we got {number(max(pure))}, with nothing but FMAs to "
-            f"do. With a read for each FMA, the best was {number(max(reading))}.",
+            f"The peak is engines x lanes = {engines} x {peak / engines:g} = {peak:g}. It {real}: "
+            f"we got {number(max(pure))}, with plenty of warps and nothing but FMAs to do. "
+            f"With a read for each FMA, the best was {number(max(reading))}.",
         ],
-        [(device, ["pipes.fp32.latency_cycles", "dram.latency_cycles", "pipes.fp32.lanes"])],
+        figures(device, "pipes.fp32.latency_cycles", "dram.latency_cycles", "pipes.fp32.lanes"),
     )
 
 
@@ -110,13 +113,15 @@ def _locality(device: wg.Device) -> Experiment:
         "its threads apart."
     )
     if look_ups[0] == look_ups[1] < look_ups[2] < look_ups[3]:
-        within += (
-            " So what counts is how many lines the whole warp touches, in any order. Keeping each "
-            "quad together gets you only part of the way."
-        )
-    within += (
-        f" With threads apart, reading again takes {times(again[3], again[0], 'long')} as in order."
+        within += " So what counts is how many lines the whole warp touches, in any order."
+    elif look_ups[0] == look_ups[2] < look_ups[3]:
+        within += " So only each quad need stay together, wherever the other quad reads."
+    cost = (
+        f"Reading again takes {times(again[2], again[0], 'long')} with quads apart as in order, "
+        f"and {times(again[3], again[0], 'long')} with threads apart."
     )
+    if exceeds(again[3], again[2]) and not exceeds(again[2], again[0]):
+        cost += " A few extra look-ups hide in the wait for the cache, but many do not."
     across = (
         f"When no other warp uses the rest of each line, memory sends "
         f"{times(fetched[4], fetched[3], 'many')} bytes as in the row above, and new numbers take "
@@ -139,8 +144,8 @@ def _locality(device: wg.Device) -> Experiment:
             Column("clocks, new", time, ".1f"),
             Column("clocks, again", again, ".1f"),
         ],
-        [within, across],
-        [(device, ["load_store.group_lanes", "load_store.sector_bytes", "l1.size_kib"])],
+        [within, cost, across],
+        figures(device, "load_store.group_lanes", "load_store.sector_bytes", "l1.size_kib"),
     )
 
 

@@ -4,7 +4,9 @@ import numpy as np
 
 import warpglass as wg
 from warpglass.lessons import bench
+from warpglass.lessons.grounds import figures
 from warpglass.lessons.lesson import Column, Experiment, Lesson
+from warpglass.lessons.needs import require_warps
 from warpglass.lessons.wording import exceeds, times
 from warpglass.report.units import average, counted
 
@@ -42,23 +44,24 @@ def _calculating(device: wg.Device) -> Experiment:
     if used[1] < used[2]:
         findings.append(
             "A thread's registers are wired to its lane, so it is simpler to build a chip on which "
-            f"it keeps that lane. This reaches {used[1]:.0%}, and takes "
-            f"{times(in_lane.cycles, freely.cycles, 'long')}: two threads from the same lane can "
-            "never share a warp."
+            f"it keeps that lane. This reaches only {used[1]:.0%}, as two threads from the same "
+            f"lane can never share a warp. It takes {times(in_lane.cycles, freely.cycles, 'long')} "
+            "as regrouping freely."
         )
     return Experiment(
         "Does it help with arithmetic?",
         f"Threads ride in warps of {device['core.warp_size']}, like passengers in buses, and a "
         "lane is a seat. One thread in four, picked at random, has a long calculation to do, so "
         "the buses run mostly empty. What if those threads changed into fewer, fuller buses? The "
-        "idea comes from research, so we give one core of this device three rules in turn.",
+        "idea comes from research, so we give one core of this device three rules in turn: never "
+        "change, change but keep your seat number, or change freely within your block of threads.",
         [
             Column("threads regroup", list(_POLICIES)),
             Column("lanes at work", used, ".0%"),
             Column("clocks", [run.cycles for run in runs], is_charted=True),
         ],
         findings,
-        [(device, ["core.regroup_cycles", "pipes.fp32.latency_cycles"])],
+        figures(device, "core.regroup_cycles", "pipes.fp32.latency_cycles"),
     )
 
 
@@ -82,6 +85,8 @@ def _reading(device: wg.Device) -> Experiment:
         total += " So regrouping can do harm when a job mostly reads memory."
     elif not exceeds(trips[0], trips[2]):
         total += " Regrouping saves instructions, but it does not save trips to memory."
+        if exceeds(never.cycles, freely.cycles):
+            total += " It gains here only because the trips were not the limit."
     return Experiment(
         "What does it do to memory access?",
         f"Now each chosen thread reads {_ROWS} numbers instead. Neighbouring threads read "
@@ -93,12 +98,12 @@ def _reading(device: wg.Device) -> Experiment:
             Column("clocks", [run.cycles for run in runs], is_charted=True),
         ],
         [scattering, total],
-        [(device, ["load_store.coalescing", "load_store.sector_bytes", "core.regroup_cycles"])],
+        figures(device, "load_store.coalescing", "load_store.sector_bytes", "core.regroup_cycles"),
     )
 
 
 def _experiments(device: wg.Device) -> list[Experiment]:
-    bench.require_warps(device)
+    require_warps(device)
     return [_calculating(device), _reading(device)]
 
 

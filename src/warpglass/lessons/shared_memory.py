@@ -5,7 +5,9 @@ from typing import NamedTuple
 
 import warpglass as wg
 from warpglass.lessons import bench
-from warpglass.lessons.lesson import Column, Experiment, Lesson, require
+from warpglass.lessons.grounds import figures
+from warpglass.lessons.lesson import Column, Experiment, Lesson
+from warpglass.lessons.needs import require, require_warps
 from warpglass.lessons.wording import exceeds, number, times
 from warpglass.report.units import counted
 
@@ -52,11 +54,16 @@ def _tables(device: wg.Device) -> Experiment:
         f"{times(shared.clocks, registers.clocks, 'long')}. An instruction can name a register "
         "directly, but a number in shared memory has to be fetched, and put back afterwards."
     )
+    keys = ["shared.latency_cycles", "dram.latency_cycles", "l1.size_kib"]
+    if device["shared.operand_cycles"]:
+        fixed += " This chip can skip the fetch for a number that is used once; ours is used twice."
+        keys.append("shared.operand_cycles")
     if spilled.local_reads:
         computed = (
-            "Here registers have names, not addresses, so a computed index cannot pick one. The "
-            "compiler quietly moved the private table out to main memory. With such an index, "
-            f"shared memory is {times(spilled.clocks, indexed.clocks, 'fast')}."
+            "On most GPUs, and in the simulator, registers have names but no addresses, so a "
+            "computed index cannot pick one. The compiler quietly moved the private table out to "
+            "main memory. Both tables now need instructions to work out the index, and the shared "
+            f"one is {times(spilled.clocks, indexed.clocks, 'fast')} as the private one."
         )
         if device["l1.size_kib"] and not exceeds(spilled.clocks, 2 * indexed.clocks):
             computed += " This device has a cache, which keeps a small private table close by."
@@ -65,9 +72,10 @@ def _tables(device: wg.Device) -> Experiment:
     return Experiment(
         "Where should a thread keep a small table?",
         "Registers are a thread's own pockets, and the register file is all of them together. "
-        "Shared memory is a shelf in the core, which all "
-        "threads of a block can reach. Each thread updates a table of 8 numbers again and again. "
-        "The index is either fixed, as in table[3], or computed as it runs, as in table[i]. "
+        "Shared memory is a shelf in the core, which a whole block of threads can reach. Each "
+        "thread updates a table of 8 numbers again and again. The table is either private, "
+        "which normally means in registers, or on the shelf. The index is either fixed, as in "
+        "table[3], or computed as the program runs, as in table[i]. "
         f"Figures are for one update by one warp, a team of {device['core.warp_size']} threads, "
         "on one core.",
         [
@@ -77,7 +85,7 @@ def _tables(device: wg.Device) -> Experiment:
             Column("clocks", [cost.clocks for cost in costs], ".1f", is_charted=True),
         ],
         [fixed, computed],
-        [(device, ["shared.latency_cycles", "dram.latency_cycles", "l1.size_kib"])],
+        figures(device, *keys),
     )
 
 
@@ -115,12 +123,12 @@ def _banks(device: wg.Device) -> Experiment:
             Column("clocks", [cost.clocks for cost in costs.values()], ".1f", is_charted=True),
         ],
         findings,
-        [(device, ["shared.banks", "shared.group_lanes", "shared.pass_cycles"])],
+        figures(device, "shared.banks", "shared.group_lanes", "shared.pass_cycles"),
     )
 
 
 def _experiments(device: wg.Device) -> list[Experiment]:
-    bench.require_warps(device)
+    require_warps(device)
     require(device["features.shared_memory"], "It has no shared memory.")
     require(
         device["shared.placement"] != "in-memory",

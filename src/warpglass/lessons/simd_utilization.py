@@ -5,7 +5,9 @@ from numpy.typing import ArrayLike
 
 import warpglass as wg
 from warpglass.lessons import bench
-from warpglass.lessons.lesson import KERNELS, Column, Experiment, Lesson, require
+from warpglass.lessons.grounds import figures
+from warpglass.lessons.lesson import KERNELS, Column, Experiment, Lesson
+from warpglass.lessons.needs import require, require_fixed_warps
 
 _WARPS = 4
 _GUARDED = 3
@@ -36,12 +38,13 @@ def _columns(uses: list[tuple[int, int]]) -> list[Column]:
     return [
         Column("lanes at work, per warp", [working / _WARPS for working, _ in uses], "g"),
         Column("lanes on offer", [offered / _WARPS for _, offered in uses], "g"),
-        Column("utilisation", [working / offered for working, offered in uses], ".1%", True),
+        Column(
+            "utilisation", [working / offered for working, offered in uses], ".1%", is_charted=True
+        ),
     ]
 
 
-def _experiments(device: wg.Device) -> list[Experiment]:
-    bench.require_fixed_warps(device)
+def _tested(device: wg.Device) -> Experiment:
     lanes = device["core.warp_size"]
     warp, lane = np.divmod(np.arange(_WARPS * lanes), lanes)
     cases = {
@@ -58,8 +61,9 @@ def _experiments(device: wg.Device) -> list[Experiment]:
         (working, offered) == (lanes + _GUARDED, lanes * (1 + _GUARDED)),
         "It does not run the exercise's four instructions one by one, as they are written.",
     )
+    together = uses[3]
     score = f"{working}/{offered}"
-    tested = Experiment(
+    return Experiment(
         f"What does {score} say about A?",
         "Each thread runs the code below with its own i. As in the classroom exercise, we count "
         f"one instruction for the if and {_GUARDED} inside, just as written. Threads run in teams "
@@ -74,16 +78,21 @@ def _experiments(device: wg.Device) -> list[Experiment]:
             f"warp skips the inside and wastes nothing. So {score} overall means that every warp "
             f"is at its worst: each warp's {lanes} elements of A hold exactly one positive "
             "number. It does not say which one, or how large.",
+            f"Where they lie matters. The same {_WARPS} positive numbers side by side score "
+            f"{together[0] / together[1]:.1%}, because more warps can skip the inside.",
         ],
-        [(device, ["core.warp_size", "core.divergence"])],
+        figures(device, "core.warp_size", "core.divergence"),
         _CODE,
     )
 
+
+def _untested(device: wg.Device) -> Experiment:
+    lanes = device["core.warp_size"]
     noise = np.random.default_rng(0).normal(size=(2, _WARPS * lanes))
     others = {"all 0": (0, 0), "all 7": (7, 7), "all -7": (-7, -7), "random": tuple(noise)}
-    same_a = np.where(lane == 0, 1, -1)
+    same_a = np.where(np.arange(_WARPS * lanes) % lanes == 0, 1, -1)
     uses = [_lanes_used(device, same_a, b, c) for b, c in others.values()]
-    untested = Experiment(
+    return Experiment(
         "And about B and C?",
         "We keep one positive number in each warp's part of A, and change the other two arrays.",
         [Column("B and C", list(others)), *_columns(uses)],
@@ -93,7 +102,11 @@ def _experiments(device: wg.Device) -> list[Experiment]:
         ],
         [],
     )
-    return [tested, untested]
+
+
+def _experiments(device: wg.Device) -> list[Experiment]:
+    require_fixed_warps(device)
+    return [_tested(device), _untested(device)]
 
 
 LESSON = Lesson(

@@ -2,7 +2,9 @@
 
 import warpglass as wg
 from warpglass.lessons import bench
+from warpglass.lessons.grounds import figures
 from warpglass.lessons.lesson import Column, Experiment, Lesson
+from warpglass.lessons.needs import require_warps
 from warpglass.lessons.wording import clocks, exceeds, number, times
 
 _STEPS = 128
@@ -27,6 +29,8 @@ def _waiting(device: wg.Device) -> Experiment:
         )
     else:
         hiding = "Here one warp does as well as many: it leaves no gaps that others could fill."
+    if (groups := device["core.schedulers"]) > 1:
+        hiding += f" They come in {groups} groups, and each group needs warps of its own."
     if device["vliw.slots"] > 1:
         hiding += " This chip needs several chains to use them all: see the lesson 'cadence'."
     if exceeds(several[0], one[0]):
@@ -50,7 +54,7 @@ def _waiting(device: wg.Device) -> Experiment:
             Column(f"calculators busy, {_CHAINS} chains", several, ".1f"),
         ],
         [hiding, chained],
-        [(device, ["pipes.fp32.latency_cycles", "pipes.fp32.lanes", "core.warp_size"])],
+        figures(device, "pipes.fp32.latency_cycles", "pipes.fp32.lanes", "core.warp_size"),
     )
 
 
@@ -78,6 +82,8 @@ def _plenty(device: wg.Device) -> Experiment:
     )
     if exceeds(here[0], here[-1]):
         few += " Too few threads leave nobody to work while they wait."
+        if per_core[0] < device["core.warp_size"]:
+            few += f" And a core's {per_core[0]} threads do not even fill one warp."
     spare = f"The chip has room for only {cores * room:,} threads at once. The rest wait in line, "
     if exceeds(here[-1], min(here)):
         spare += (
@@ -87,11 +93,13 @@ def _plenty(device: wg.Device) -> Experiment:
     else:
         spare += "which costs next to nothing: they hold no part of the chip until their turn."
     growth = (
-        f"On a chip with twice the cores, the first row runs {times(here[0], there[0], 'fast')}, "
-        f"and the last {times(here[-1], there[-1], 'fast')}."
+        "On a chip with twice the cores and the same memory, the first row runs "
+        f"{times(here[0], there[0], 'fast')}, and the last {times(here[-1], there[-1], 'fast')}."
     )
     if exceeds(here[-1] / there[-1], here[0] / there[0]):
         growth += " Spare threads let the same program speed up on next year's chip."
+    elif not exceeds(here[-1], there[-1]):
+        growth += " The cores were not what held this job back, so more of them do not help."
     return Experiment(
         "Can there be too many threads?",
         f"Now the whole chip does one job: read {items:,} numbers from memory, do {_STEPS} steps "
@@ -102,12 +110,18 @@ def _plenty(device: wg.Device) -> Experiment:
             Column(f"clocks on {2 * cores:,} cores", there),
         ],
         [few, spare, growth],
-        [(device, ["dram.latency_cycles", "core.block_start_cycles", "limits.warps_per_core"])],
+        figures(
+            device,
+            "dram.latency_cycles",
+            "dram.bandwidth_gb_per_s",
+            "core.block_start_cycles",
+            "limits.warps_per_core",
+        ),
     )
 
 
 def _experiments(device: wg.Device) -> list[Experiment]:
-    bench.require_warps(device)
+    require_warps(device)
     return [_waiting(device), _plenty(device)]
 
 

@@ -1,5 +1,6 @@
 """Numbers and lists as people read them."""
 
+import json
 from collections.abc import Sequence
 
 _UNLIMITED_RATE = 1e9
@@ -70,6 +71,13 @@ def shape(dimensions: Sequence[int], noun: str) -> str:
     if len(used) == 1:
         return counted(used[0], noun)
     return " x ".join(f"{length:,}" for length in used) + f" {plural(noun)}"
+
+
+def setting_value(value: object) -> str:
+    """A device's figure, as --set takes it."""
+    if isinstance(value, tuple):
+        return ",".join(map(str, value))
+    return value if isinstance(value, str) else json.dumps(value).removesuffix(".0")
 
 
 def _scaled(value: float, units: Sequence[str]) -> str:

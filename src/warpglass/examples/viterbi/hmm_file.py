@@ -62,6 +62,8 @@ def _sections(lines: list[Line]) -> tuple[dict[str, Line], list[Line]]:
     tags = [line.words[0] for line in lines]
     if tags[0].startswith("HMMER3"):
         raise lines[0].error("this is a HMMER3 model. `hmmconvert -2` makes a HMMER2 one of it.")
+    if tags[0].startswith(">"):
+        raise lines[0].error("this looks like FASTA. Name the model first, and then the sequences.")
     if not tags[0].startswith("HMMER2"):
         raise lines[0].error(
             "expected 'HMMER2.0'. A model is plain, uncompressed UTF-8 text, which "

@@ -56,9 +56,9 @@ class Search:
         self.kernel(self.grid, BLOCK, self.arguments, shared_mem=self._shared_mem)
         return [int(score) for score in self._scores[np.argsort(self._order)]]
 
-    def profile(self, every_block: bool = False) -> wg.Profile:
+    def profile(self, *, every_block: bool, advice: bool) -> wg.Profile:
         timed = self.kernel.profile if every_block else self.kernel.estimate
-        return timed(self.grid, BLOCK, self.arguments, shared_mem=self._shared_mem)
+        return timed(self.grid, BLOCK, self.arguments, shared_mem=self._shared_mem, advice=advice)
 
 
 def _macros(step: Step, nodes: int, symbols: int) -> tuple[str, ...]:

@@ -21,6 +21,8 @@ class Step(NamedTuple):
         """What keeps this step from running the model on the device."""
         if self.warp_per_sequence and not device["features.shuffles"]:
             return f"{device.name} has no shuffles"
+        if self.emissions_in_shared and not device["features.shared_memory"]:
+            return f"{device.name} has no shared memory"
         node_bytes = 4 * len(model.nodes) * len(model.nodes[0])
         for is_used, memory, needed, key in (
             (self.nodes_in_constant, "constant", node_bytes, "limits.constant_bytes"),

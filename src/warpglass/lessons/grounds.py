@@ -1,0 +1,100 @@
+"""The figures of a device that a finding rests on, in plain words, and their standing."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from itertools import groupby
+
+import warpglass as wg
+from warpglass.report.units import capitalized, listed, setting_value
+
+_MEANINGS = {
+    "chip.cores": "the number of cores",
+    "chip.dispatch_cycles": "the time to hand out a block",
+    "core.block_start_cycles": "the time to start a block",
+    "core.branch_cycles": "the time for a jump",
+    "core.divergence": "what a warp does at a branch",
+    "core.execute_queue_depth": "how far reads can run ahead",
+    "core.hardware_threads": "the threads that a CPU core runs at once",
+    "core.issue_cycles": "the time between a scheduler's turns",
+    "core.issue_width": "the instructions started in one turn",
+    "core.regroup_cycles": "the time to regroup",
+    "core.schedulers": "the schedulers in a core",
+    "core.warp_size": "the threads in a warp",
+    "dram.bandwidth_gb_per_s": "the speed of memory",
+    "dram.latency_cycles": "the wait for memory",
+    "l1.size_kib": "the size of a core's cache",
+    "limits.blocks_per_core": "the blocks that a core holds",
+    "limits.warps_per_core": "the warps that a core holds",
+    "load_store.coalescing": "the rule for merging reads",
+    "load_store.group_lanes": "the lanes whose reads are merged",
+    "load_store.port_bytes_per_cycle": "the width of a core's path to memory",
+    "load_store.sector_bytes": "the least that memory hands over",
+    "pipes.fp32.lanes": "the calculators in a core",
+    "pipes.fp32.latency_cycles": "the wait for a result",
+    "registers.per_core": "the registers in a core",
+    "shared.banks": "the number of banks",
+    "shared.group_lanes": "the lanes served together",
+    "shared.latency_cycles": "the wait for shared memory",
+    "shared.operand_cycles": "the time to use a shared number directly",
+    "shared.pass_cycles": "the time for one turn of the banks",
+    "vliw.clause_switch_cycles": "the pause between clauses",
+    "vliw.running_warps": "the wavefronts that take turns",
+    "vliw.slots": "the slots in a bundle",
+}
+
+
+class Standing(StrEnum):
+    ASSUMED = "assumed"
+    CHANGED = "changed with --set"
+    SOURCED = "from a source"
+    UNSOURCED = "given without a source"
+    MADE_UP = "made up"
+
+
+_BY_LABEL = {
+    "override": Standing.CHANGED,
+    "estimate": Standing.ASSUMED,
+    "default": Standing.ASSUMED,
+    "definition": Standing.MADE_UP,
+}
+
+
+@dataclass(frozen=True)
+class Ground:
+    device: wg.Device
+    key: str
+
+    @property
+    def meaning(self) -> str:
+        return _MEANINGS[self.key]
+
+    @property
+    def value(self) -> float | str:
+        value: float | str = self.device[self.key]
+        return value
+
+    @property
+    def standing(self) -> Standing:
+        source = self.device.source(self.key)
+        return _BY_LABEL.get(source.label, Standing.SOURCED) if source else Standing.UNSOURCED
+
+    def __str__(self) -> str:
+        """What is well known needs no key, which keeps the eye on what is not."""
+        if self.standing is Standing.SOURCED:
+            return self.meaning
+        return f"{self.meaning} ({self.key}={setting_value(self.value)})"
+
+
+def figures(device: wg.Device, *keys: str) -> list[Ground]:
+    return [Ground(device, key) for key in keys]
+
+
+def sentences(grounds: Sequence[Ground]) -> Iterator[str]:
+    """One for each device and standing."""
+    names = list(dict.fromkeys(ground.device.name for ground in grounds))
+    for name in names:
+        own = sorted((g for g in grounds if g.device.name == name), key=lambda g: g.standing)
+        whose = f" for {name}" if len(names) > 1 else ""
+        for standing, alike in groupby(own, key=lambda ground: ground.standing):
+            yield f"{capitalized(standing)}{whose}: {listed(list(map(str, alike)))}."
