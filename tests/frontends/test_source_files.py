@@ -57,6 +57,8 @@ def test_unreadable_files_are_compile_errors(files, tmp_path):
         read_source(tmp_path)
     with pytest.raises(CompileError, match="not a text file"):
         files({"wide.cu": STORE.encode("utf-16")})
+    with pytest.raises(CompileError, match=r"name 'caf\\udce9.cu' is not in UTF-8"):
+        read_source("caf\udce9.cu")  # as Python spells a name in Latin-1
 
 
 def test_other_languages_are_refused_by_name():

@@ -1,6 +1,7 @@
 """The user's source, from a file or a string."""
 
 import os
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -42,6 +43,8 @@ def source_from_code(code: str, language: str | None = None, options: Iterable[s
 
 
 def read_text(path: Path, name: str) -> str:
+    if re.search("[\ud800-\udfff]", name):  # which no report or JSON could hold
+        raise CompileError(f"The name {name!a} is not in UTF-8. Rename the file or its folder.")
     try:
         content = path.read_bytes()
     except OSError as error:
