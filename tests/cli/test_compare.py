@@ -119,6 +119,7 @@ def test_other_compilers_and_versions_are_warned_of(warpglass, saved):
         ("example:saxpy --device t4,t5", "t5"),
         ("example:saxpy --device t4,", "lacks a value"),
         ("example:saxpy -D N=1,2,3,4,5,6,7", "warpglass sweep"),
+        ("base.json base.json --json ./base.json", "names that file twice"),
         ("base.json script.py", "script.py"),
     ],
 )

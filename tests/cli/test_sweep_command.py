@@ -69,11 +69,14 @@ def test_it_fails_if_every_point_does(warpglass):
         ("--block 32 --size 64 -D T=float --where 'T * 2 > 1'", "not both numbers"),
         ("--block 32 --size 64 --plot out.bmp", ".png"),
         ("--block 32 --size 64 --csv none/out.csv", "no folder"),
-        ("--block 32 --size 64 --csv same --resume same", "of their own"),
-        ("--block 32 --size 64 -DSTRIDE=1 --resume gather.cu", "not a sweep's journal"),
+        ("--block 32 --size 64 --csv ./same --resume same", "names that file twice"),
+        ("--block 32 --size 64 --csv gather.cu", "names that file twice"),
+        ("--block 32 --size 64 --resume -", "the name of a file"),
+        ("--block 32 --size 64 -DSTRIDE=1 --resume notes.txt", "not a sweep's journal"),
     ],
 )
 def test_mistakes(warpglass, flags, message):
+    Path("notes.txt").write_text("Mine")
     status, out, err = warpglass(f"{SWEEP} {flags}")
     assert (status, out) == (2, "")
     assert message in err

@@ -152,6 +152,11 @@ def test_it_is_legible_in_light_and_dark_and_fits_a_phone(show):
     assert len(backgrounds) == 2
     page.set_viewport_size({"width": 390, "height": 800})
     assert page.evaluate("document.documentElement.scrollWidth") == 390
+    assert page.eval_on_selector(".listing", "e => e.scrollWidth == e.clientWidth")
+
+
+def test_a_kernel_without_advice_is_told_why_once(show):
+    assert show(strided(1)).inner_text("#advice").count("None of the costs") == 1
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])

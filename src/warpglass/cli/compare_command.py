@@ -20,7 +20,7 @@ from warpglass.cli.flags import (
     with_launch_flags,
 )
 from warpglass.cli.messages import complain, show
-from warpglass.cli.output_files import STANDARD_OUTPUT, check_writable, write_json
+from warpglass.cli.output_files import STANDARD_OUTPUT, check_outputs, write_json
 from warpglass.errors import Error
 from warpglass.report import comparison
 from warpglass.report.differences import changes, doubts, pace, reasons
@@ -60,8 +60,7 @@ def compare(
     from warpglass.cli.contenders import Choices, contenders  # NumPy would slow down --help
 
     allowed = None if margin is None else _fraction(margin)
-    if flags.json not in (None, STANDARD_OUTPUT):
-        check_writable(str(flags.json))
+    check_outputs([flags.json], [flags.file, *(flags.arguments or ())])
     with redirect_stdout(sys.stderr):
         choices = Choices(kernels or [], macros or [], devices or [], keys or [])
         labels, profiles = contenders(flags, choices, sample)

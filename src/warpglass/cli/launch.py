@@ -8,7 +8,7 @@ import warpglass as wg
 from warpglass.cli.arguments import kernel_arguments, set_variables
 from warpglass.cli.example_commands import EXAMPLE_PREFIX
 from warpglass.cli.flags import LaunchFlags, Switch, chosen_device, parse_shape
-from warpglass.cli.output_files import STANDARD_OUTPUT, check_writable
+from warpglass.cli.output_files import check_outputs
 from warpglass.cli.outputs import Outputs
 from warpglass.cli.program_flags import SEPARATOR
 from warpglass.cli.shapes import grid_and_block
@@ -30,8 +30,7 @@ class Launch:
 
 def prepare(flags: LaunchFlags, *, print_example_result: bool = True) -> Launch:
     flags = with_example(flags, print_result=print_example_result)
-    if flags.json not in (None, STANDARD_OUTPUT):
-        check_writable(str(flags.json))
+    check_outputs([flags.json], [flags.file])
     device = chosen_device(flags.device, flags.settings)
     module = wg.Module(path=flags.file, options=compiler_options(flags), device=device)
     kernel = module.get_function(flags.kernel or only_kernel(module, flags.file))

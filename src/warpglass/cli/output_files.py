@@ -1,6 +1,7 @@
 """The files that a command writes."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from warpglass.errors import Error
@@ -21,6 +22,17 @@ def check_writable(path: str) -> None:
             raise Error(f"Cannot write {path}: it or its folder is read-only.")
     except OSError as error:
         raise Error(f"Cannot write {path}: {error.strerror}.") from None
+
+
+def check_outputs(outputs: Iterable[str | None], others: Iterable[str | None] = ()) -> None:
+    """Each can be written, and would replace no other file that the command names."""
+    taken = {os.path.realpath(each) for each in others if each}
+    for path in (each for each in outputs if each is not None):
+        if path != STANDARD_OUTPUT:
+            check_writable(path)
+        if (place := os.path.realpath(path)) in taken and place != os.devnull:
+            raise Error(f"Cannot write {path}: the command names that file twice.")
+        taken.add(place)
 
 
 def write_file(path: str, content: bytes) -> None:

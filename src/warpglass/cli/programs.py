@@ -10,7 +10,7 @@ import typer
 from warpglass.cli.flags import LaunchFlags, chosen_device
 from warpglass.cli.launch import compiler_options
 from warpglass.cli.messages import note, show, show_finding, verdict_on
-from warpglass.cli.output_files import STANDARD_OUTPUT, check_writable, write_json
+from warpglass.cli.output_files import STANDARD_OUTPUT, check_outputs, write_json
 from warpglass.cli.program_flags import files_and_arguments, is_script
 from warpglass.cli.program_report import program_report
 from warpglass.cli.report_command import ViewFiles
@@ -72,9 +72,8 @@ def _settings(flags: LaunchFlags) -> Settings:
             )
     if flags.timeout is not None and not flags.timeout > 0:
         raise Error(f"--timeout must be a number of seconds above 0, not {flags.timeout:g}.")
-    if flags.json not in (None, STANDARD_OUTPUT):
-        check_writable(str(flags.json))
     files, arguments = files_and_arguments(flags)
+    check_outputs([flags.json], map(str, files))
     return Settings(
         tuple(files),
         compiler_options(flags),

@@ -1,13 +1,12 @@
 """`warpglass report`, and the flags that write a profile's other views."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from warpglass.cli.messages import show
-from warpglass.cli.output_files import STANDARD_OUTPUT, check_writable, write_file
+from warpglass.cli.output_files import STANDARD_OUTPUT, check_outputs, write_file
 from warpglass.errors import Error
 
 if TYPE_CHECKING:
@@ -35,14 +34,9 @@ class ViewFiles:
 
     def check(self, *other_files: str | None) -> None:
         """`other_files` are those that the command reads, or writes too."""
-        taken = {Path(each).resolve() for each in other_files if each}
-        for path in self.paths.values():
-            if path == STANDARD_OUTPUT:
-                raise Error("--html and --perfetto need the name of a file, not -.")
-            check_writable(path)
-            if Path(path).resolve() in taken:
-                raise Error(f"Cannot write {path}: the command names that file twice.")
-            taken.add(Path(path).resolve())
+        if STANDARD_OUTPUT in self.paths.values():
+            raise Error("--html and --perfetto need the name of a file, not -.")
+        check_outputs(self.paths.values(), other_files)
 
     def write(self, profile: "Profile") -> None:
         from warpglass.api.profile import encoded

@@ -21,7 +21,7 @@ from warpglass.cli.flags import (
     with_launch_flags,
 )
 from warpglass.cli.messages import show
-from warpglass.cli.output_files import STANDARD_OUTPUT, check_writable, write_file, write_json
+from warpglass.cli.output_files import STANDARD_OUTPUT, check_outputs, write_file, write_json
 from warpglass.errors import Error
 from warpglass.report import sweep_plot, sweep_table
 from warpglass.report.plots import check_drawable
@@ -87,7 +87,11 @@ def sweep(
     from warpglass.api.sweeps.workers import Workers
     from warpglass.cli.sweep_launch import Axes, job_and_points
 
-    _check_outputs(flags.json, csv, plot, resume)
+    if resume == STANDARD_OUTPUT:
+        raise Error("--resume needs the name of a file, not -.")
+    check_outputs([flags.json, csv, plot, resume], [flags.file])
+    if plot is not None:
+        check_drawable(plot)
     workers = Workers(None, scheduler, processes)
     axes = Axes(
         blocks or [], macros or [], devices or [DEFAULT_DEVICE], keys or [], where or [],
@@ -109,16 +113,6 @@ def sweep(
         show(sweep_table.render(result._data, top))
     if not has_times:
         raise typer.Exit(1)
-
-
-def _check_outputs(json: str | None, csv: str | None, plot: str | None, resume: str | None) -> None:
-    paths = [path for path in (json, csv, plot, resume) if path is not None]
-    if len(set(paths)) < len(paths):
-        raise Error("--json, --csv, --plot and --resume each need a place of their own.")
-    for path in set(paths) - {STANDARD_OUTPUT}:
-        check_writable(path)
-    if plot is not None:
-        check_drawable(plot)
 
 
 @contextmanager
