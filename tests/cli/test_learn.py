@@ -97,6 +97,7 @@ def test_suggested_variations_are_valid_devices_and_every_kernel_can_be_read(war
         ("simd-utilization --device hd6970", "one by one"),
         ("firestream --device a100", "It runs on firestream9170 with: warpglass learn firestream"),
         ("firestream --set vliw.slots=3", "Add --set pipes.fp32.lanes=48"),
+        ("mali --set load_store.sector_bytes=32", "Add --set load_store.line_bytes=32"),
         ("mali --device g80", "its warp size is 32"),
     ],
 )

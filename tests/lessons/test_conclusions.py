@@ -33,7 +33,7 @@ def test_threads_hide_latency_and_spare_ones_fill_a_bigger_chip(latency):
     assert threads[0] == 128 and threads[-1] > 10_000
     assert here[0] > 4 * here[-1] and here[-1] < 1.15 * min(here)
     assert bigger[0] == approx(here[0], rel=0.02) and bigger[-1] < here[-1] / 1.4
-    assert "Spare threads" in plenty.text and "8 threads do not even fill one warp" in plenty.text
+    assert "Spare threads" in plenty.text and "8 to a core is too few" in plenty.text
 
 
 def test_blocks_stay_put_and_many_even_out_the_load():
@@ -46,6 +46,13 @@ def test_blocks_stay_put_and_many_even_out_the_load():
     assert "With 8 blocks, only 8 of the 16 cores can work" in sharing.text
     assert idle[1] == approx(1 - 4.5 / 8, abs=0.03)  # the mean block against the hardest
     assert idle[-1] < idle[1] / 2 and clocks[-1] < clocks[1] / 1.2
+
+
+def test_cores_that_wait_for_a_block_are_idle():
+    _, sharing = learn("blocks", "g80", {"chip.cores": 4, "chip.dispatch_cycles": 100_000})
+    _, _, idle, _ = sharing.columns
+    assert idle[-1] > 3 / 4  # each block ends before the next starts, so one core works at most
+    assert "It can be overdone" in sharing.text
 
 
 def test_shared_memory_costs_instructions_and_passes_but_can_be_indexed():
@@ -156,7 +163,7 @@ def test_malis_quads_run_together_and_locality_is_by_warp_and_across_warps():
     )  # 16 bytes reach a core per clock
     _, look_ups, fetched, new, again = locality.columns
     assert (look_ups, fetched) == ([1, 1, 2, 8, 8], [32, 32, 32, 32, 8 * 64])
-    assert new[4] > 2 * new[3] and again[3] > 2 * again[0]
+    assert new[4] > 2 * new[3] and again[0] < again[2] < again[3] == approx(8, rel=0.05)
 
 
 def test_a_narrower_mali_gets_other_answers():

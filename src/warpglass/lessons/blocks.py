@@ -23,10 +23,12 @@ class _Run(NamedTuple):
 
     def idle_share(self, cores: int) -> float:
         """Of the cores' time, from the first block's start to the last one's end."""
-        blocks = self.profile.blocks
-        start = min(block.start for block in blocks)
-        ends = [max((b.end for b in blocks if b.core == c), default=start) for c in range(cores)]
-        return 1 - (sum(ends) / cores - start) / (max(ends) - start)
+        blocks = sorted(self.profile.blocks, key=lambda block: block.start)
+        busy, busy_until = 0, [0] * cores
+        for block in blocks:  # which may overlap others on its core
+            busy += max(block.end - max(block.start, busy_until[block.core]), 0)
+            busy_until[block.core] = max(busy_until[block.core], block.end)
+        return 1 - busy / cores / (max(busy_until) - blocks[0].start)
 
 
 def _run(device: wg.Device, blocks: int) -> _Run:

@@ -99,7 +99,7 @@ def _huge_kernel(device: wg.Device) -> Experiment:
     ]
     outcome = f"the same job takes {times(huge.cycles, small.cycles, 'long')}"
     if held[1] >= held[0]:
-        findings.append(f"This core has registers to spare, so no warp is lost, and {outcome}.")
+        findings.append(f"This core has enough registers, so no warp is lost, and {outcome}.")
     elif exceeds(huge.cycles, small.cycles):
         findings.append(
             f"The core now holds {held[1]} warps instead of {held[0]}. Fewer are left to work "

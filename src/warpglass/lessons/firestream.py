@@ -72,7 +72,8 @@ def _quads(device: wg.Device) -> Experiment:
 
 def _clauses(device: wg.Device) -> Experiment:
     slots, peak = device["vliw.slots"], device["pipes.fp32.lanes"]
-    units, running = device["chip.cores"], device["vliw.running_warps"]
+    units, held = device["chip.cores"], device["limits.warps_per_core"]
+    running = min(device["vliw.running_warps"], held)
     counts = bench.that_fit(device, (*_WAVEFRONTS, running))
     pure = [bench.core_rate(device, count, slots) / peak for count in counts]
     fetching = [
@@ -86,7 +87,7 @@ def _clauses(device: wg.Device) -> Experiment:
     ]
     if running < counts[-1]:
         findings.append(
-            f"A unit holds up to {device['limits.warps_per_core']}, though. The others wait for "
+            f"A unit holds up to {held}, though. The others wait for "
             "memory or for their next clause, and step in when a running one ends its clause."
         )
         for shares, gaps in (pure, "the pauses between clauses"), (fetching, "the waits for reads"):

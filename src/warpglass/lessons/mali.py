@@ -11,7 +11,7 @@ from warpglass.lessons.wording import clocks, exceeds, number, times
 
 _QUAD, _WARP = 4, 8
 _CHAINS = 8
-_READING_WARPS = 32
+_READING_WARPS = 48  # with fewer, the wait for the cache hides the cost of a second look-up
 
 
 def _quads(device: wg.Device) -> Experiment:
@@ -120,8 +120,6 @@ def _locality(device: wg.Device) -> Experiment:
         f"Reading again takes {times(again[2], again[0], 'long')} with quads apart as in order, "
         f"and {times(again[3], again[0], 'long')} with threads apart."
     )
-    if exceeds(again[3], again[2]) and not exceeds(again[2], again[0]):
-        cost += " A few extra look-ups hide in the wait for the cache, but many do not."
     across = (
         f"When no other warp uses the rest of each line, memory sends "
         f"{times(fetched[4], fetched[3], 'many')} bytes as in the row above, and new numbers take "
@@ -153,6 +151,12 @@ def _experiments(device: wg.Device) -> list[Experiment]:
     size = device["core.warp_size"]
     require(size == _WARP, f"This lesson is about warps of two quads, and its warp size is {size}.")
     require(not device["vliw.slots"], "It packs operations into bundles, which Mali does not.")
+    sector = device["load_store.sector_bytes"]
+    require(
+        device["load_store.line_bytes"] == sector,
+        "Its cache fetches parts of lines, and the lesson counts whole ones. Add --set "
+        f"load_store.line_bytes={sector}",
+    )
     return [_quads(device), _engines(device), _locality(device)]
 
 

@@ -55,7 +55,7 @@ def _tables(device: wg.Device) -> Experiment:
         "directly, but a number in shared memory has to be fetched, and put back afterwards."
     )
     keys = ["shared.latency_cycles", "dram.latency_cycles", "l1.size_kib"]
-    if device["shared.operand_cycles"]:
+    if device["shared.operand_cycles"] and device["lowering.enabled"]:
         fixed += " This chip can skip the fetch for a number that is used once; ours is used twice."
         keys.append("shared.operand_cycles")
     if spilled.local_reads:

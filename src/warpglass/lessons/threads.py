@@ -83,7 +83,7 @@ def _plenty(device: wg.Device) -> Experiment:
     if exceeds(here[0], here[-1]):
         few += " Too few threads leave nobody to work while they wait."
         if per_core[0] < device["core.warp_size"]:
-            few += f" And a core's {per_core[0]} threads do not even fill one warp."
+            few += f" And {per_core[0]} to a core is too few to fill even one warp."
     spare = f"The chip has room for only {cores * room:,} threads at once. The rest wait in line, "
     if exceeds(here[-1], min(here)):
         spare += (
