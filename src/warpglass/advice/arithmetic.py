@@ -79,7 +79,7 @@ def poor_packing(case: Case) -> Suspicion | None:
         "Operations depend on one another, so bundles go out partly empty.",
         f"A bundle fills {average(packing * slots)} of its {slots} slots."
         + case.other_lines(empty),
-        f"Give each {terms.thread} {slots} independent items, as with float4, or unroll the loop "
+        f"Give each {terms.thread} several independent items, as with float4, or unroll the loop "
         "with an accumulator for each copy.",
         Mend(retimed=partial(_with_fewer_bundles, case.timed, packing / _GOOD_PACKING)),
         (1 - packing / _GOOD_PACKING) * min(2 * case.load("issue", "fp32"), 1),

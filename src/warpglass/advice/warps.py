@@ -30,8 +30,8 @@ def divergence(case: Case) -> Suspicion | None:
         "divergence",
         case.locations[branch],
         f"The lanes of a {terms.warp} part here, and each way runs while the others idle.",
-        f"This branch splits {percent(counts.splits / counts.executions)} of the {terms.warps} "
-        f"that reach it. Over the whole kernel, {percent(idle_share)} of the lanes idle.",
+        f"This branch splits the {terms.warp} {percent(counts.splits / counts.executions)} of the "
+        f"time. Over the whole kernel, {percent(idle_share)} of the lanes idle.",
         f"Give the {terms.threads} of a {terms.warp} work that goes the same way: sort or group "
         f"the items by their case or length, or branch on the {terms.warp}'s number.",
         Mend(dict.fromkeys(_movable(case), Waiver.IDLE_LANES)),
