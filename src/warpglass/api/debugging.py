@@ -157,10 +157,8 @@ class Debugger:
         each = self._program.instructions[pc]
         if each.opcode == "exit":  # without the registers that it keeps alive
             each = each.but(sources=())
-        targets = (
-            (f"pc {self._program.ops[pc].target}",) if each.targets and not each.sources else ()
-        )
-        return instruction_text(each.but(targets=targets))
+        labels = [f"pc {self._program.ops[pc].target}"] if each.targets and not each.sources else []
+        return instruction_text(each.but(targets=tuple(labels)))
 
     def frame(self) -> Frame:
         if (lanes := self.running(self.warp)) is None:

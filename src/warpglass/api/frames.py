@@ -11,7 +11,7 @@ from warpglass.debugger.stepper import Stepper
 from warpglass.debugger.variables import Variables
 from warpglass.engine import address_map
 from warpglass.errors import Error, suggestion
-from warpglass.ir.instructions import Instruction, Register
+from warpglass.ir.instructions import Register
 from warpglass.ir.module import readable_name
 
 _BUILT_IN = re.compile(r"(threadIdx|blockIdx|blockDim|gridDim)\.([xyz])")
@@ -25,7 +25,7 @@ class Frame:
         self._run, self._stepper, self._variables, self._pc = run, stepper, variables, pc
         self._program, self._warp = run.launch.program, stepper.warp
         self._function = self._program.functions[pc]
-        self._body: list[Instruction] = self._program.bodies[self._function]
+        self._body = self._program.bodies[self._function]
         self._registers = {
             r.name: r for each in self._body for r in (*each.reads(), *each.writes())
         }
@@ -41,13 +41,12 @@ class Frame:
 
     def as_passed(self, name: str) -> np.generic | None:
         """A number among the kernel's arguments, unless a variable here has its name."""
-        if name not in self.variable_names():
-            for each, value in zip(
-                self._run.variant.parameters, self._run.request.args, strict=True
-            ):
-                if each.name == name and not each.is_pointer and np.isscalar(value):
-                    passed: np.generic = np.asarray(value, each.dtype).flat[0]
-                    return passed
+        if name in self.variable_names():
+            return None
+        for each, value in zip(self._run.variant.parameters, self._run.request.args, strict=True):
+            if each.name == name and not each.is_pointer and np.isscalar(value):
+                passed: np.generic = np.asarray(value, each.dtype).flat[0]
+                return passed
         return None
 
     def values_of(self, name: str, dtype: np.dtype | None) -> list[np.generic | None]:
@@ -60,10 +59,7 @@ class Frame:
         elif register := self._registers.get(name):
             holders = [register if self._has_thread[lane] else None for lane in lanes]
         elif match := _BUILT_IN.fullmatch(name):
-            found = (self._built_in(match[1], lane)["xyz".index(match[2])] for lane in lanes)
-            return [
-                np.int32(n) if has else None for n, has in zip(found, self._has_thread, strict=True)
-            ]
+            return [self._built_in(match[1], "xyz".index(match[2]), lane) for lane in lanes]
         else:
             raise Error(
                 f"No variable or register {name!r} is kept in registers here."
@@ -73,14 +69,15 @@ class Frame:
         contents = {each: self._content(each, dtype) for each in set(holders) if each}
         return [contents[each][lane] if each else None for lane, each in enumerate(holders)]
 
-    def _built_in(self, name: str, lane: int) -> tuple[int, int, int]:
+    def _built_in(self, name: str, axis: int, lane: int) -> np.int32 | None:
         launch = self._run.launch
-        return {
+        shape = {
             "threadIdx": launch.thread_index(self._warp, lane),
             "blockIdx": launch.block_index(self._warp),
             "blockDim": launch.geometry.block,
             "gridDim": launch.geometry.grid,
         }[name]
+        return np.int32(shape[axis]) if self._has_thread[lane] else None
 
     def _content(self, register: Register, dtype: np.dtype | None) -> list[np.generic]:
         dtype = dtype or values.likely_type(self._body, register)
