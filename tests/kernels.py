@@ -40,11 +40,11 @@ ret;
 }}"""
 
 
-def both_ways(kernel, grid, block, args, **keywords):
+def both_ways(kernel, grid, block, args, advice=False, **keywords):
     """Launch plainly, leaving the results in `args`; a timed run must give the same bits."""
     copies = [np.copy(each) if isinstance(each, np.ndarray) else each for each in args]
     kernel(grid, block, args, **keywords)
-    profile = kernel.profile(grid, block, copies, **keywords)
+    profile = kernel.profile(grid, block, copies, advice=advice, **keywords)
     for plain, timed in zip(args, copies, strict=True):
         if isinstance(plain, np.ndarray):
             assert plain.tobytes() == timed.tobytes()

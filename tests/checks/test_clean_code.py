@@ -1,5 +1,6 @@
 """Correct kernels are clean, and stop being so without any one of their barriers."""
 
+import itertools
 import json
 import re
 
@@ -73,19 +74,17 @@ def test_cub_and_cooperative_groups_are_clean(optimized):
     assert rotate.check(6, 64, (ints(384),), cooperative=True, optimized=optimized) == []
 
 
-@pytest.mark.parametrize("device", ["a100", STACK_DEVICE], ids=["a100", "stack"])
-@pytest.mark.parametrize("optimized", [False, True])
-def test_random_kernels_are_clean_and_still_right(optimized, device):
+def test_random_kernels_are_clean_and_still_right():
     module = wg.Module(code=random_kernels.source(range(4)), options=("--fmad=false", "-w"))
     for seed in range(4):
         kernel = module.get_function(f"k{seed}")
         inputs = np.random.default_rng(seed).integers(0, 2**32, 2 * BLOCKS * THREADS, np.uint32)
-        expected, out = np.zeros((2, BLOCKS * THREADS * WORDS), np.uint32)
+        expected = np.zeros(BLOCKS * THREADS * WORDS, np.uint32)
         kernel(BLOCKS, THREADS, (inputs, expected))
-        assert (
-            kernel.check(BLOCKS, THREADS, (inputs, out), device=device, optimized=optimized) == []
-        )
-        np.testing.assert_array_equal(out, expected)
+        for device, optimized in itertools.product(["a100", STACK_DEVICE], [False, True]):
+            args = inputs, np.zeros_like(expected)
+            assert kernel.check(BLOCKS, THREADS, args, device=device, optimized=optimized) == []
+            np.testing.assert_array_equal(args[1], expected)
 
 
 def test_cub_scans_a_partial_tile_whose_end_is_unset():
