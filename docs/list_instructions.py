@@ -7,24 +7,13 @@ from warpglass.engine.instructions.table import LEFT_OUT, families
 from warpglass.engine.special_registers import PER_BLOCK, PER_LAUNCH, PER_THREAD, THREAD_NUMBER
 from warpglass.ir.call_graph import HOST_FUNCTIONS
 from warpglass.ir.effects import CLOCKS
+from warpglass.ir.instructions import INTERNAL_WORDS
 
 PAGE = Path(__file__).with_name("instructions.md")
 
-# Words that only Warpglass's own passes write.
-INTERNAL = {
-    "push_frame",
-    "barrier_result",
-    "frame",
-    "merged",
-    "spill",
-    "reload",
-    "negate_product",
-    "negate_addend",
-}
-
 
 def listed(words: Iterable[str]) -> str:
-    return " ".join(f"`{word}`" for word in dict.fromkeys(words) if word not in INTERNAL)
+    return " ".join(f"`{word}`" for word in dict.fromkeys(words) if word not in INTERNAL_WORDS)
 
 
 def page() -> str:

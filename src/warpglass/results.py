@@ -1,11 +1,11 @@
 """What a run yields, as plain data, and its JSON. Every view is drawn from this."""
 
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 
-from warpglass.detail import Detail
+from warpglass.detail import Detail, Positive
 from warpglass.errors import Error
 
 PROFILE_FORMAT = 1
@@ -17,11 +17,15 @@ Stalls = dict[str, int]
 """Warp-cycles by reason."""
 
 Shape = tuple[int, int, int]
+LineNumber = Annotated[int, Meta(lt=2**31)]
+
+_SMALLEST, _LARGEST = 1e-40, 1e40
+"""Of a profile's figures: far beyond any run's, yet no view's arithmetic overflows."""
 
 
 class Location(Struct, frozen=True, order=True):
     file: str
-    line: int
+    line: LineNumber
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}"
@@ -31,7 +35,7 @@ class Line(Struct, frozen=True):
     """What one source line did."""
 
     file: str
-    line: int
+    line: LineNumber
     metrics: Metrics
     stalls: Stalls
     """Spent on this line. Over all lines they sum to the profile's."""
@@ -108,8 +112,8 @@ class Sample(Struct, frozen=True):
 class Launch(Struct, frozen=True):
     kernel: str
     signature: str
-    grid: Shape
-    block: Shape
+    grid: tuple[Positive, Positive, Positive]
+    block: tuple[Positive, Positive, Positive]
     shared_bytes: int
     """Per block, static and dynamic."""
     registers_from: str
@@ -156,16 +160,6 @@ class _Header(Struct):
     """In the JSON of a whole program, the profile of one launch."""
 
 
-class _DeviceKeys(Struct, rename=lambda name: name.replace("chip_", "chip.")):
-    """Those that reports rely on."""
-
-    title: str
-    validation: str
-    chip_cores: int
-    chip_launch_cycles: int
-    chip_dispatch_cycles: float
-
-
 def profile_to_json(profile: ProfileData) -> bytes:
     return msgspec.json.encode(profile)
 
@@ -188,9 +182,20 @@ def profile_from_json(text: str, origin: str, or_costliest: bool = False) -> Pro
                 f"{PROFILE_FORMAT}. Upgrade Warpglass to open it."
             )
         profile = msgspec.json.decode(text, type=ProfileData)
-        msgspec.convert(profile.origin.device_keys, _DeviceKeys)
+        _check_figures(msgspec.to_builtins(profile), "profile")
         if profile.detail and not profile.detail.is_consistent(len(profile.lines)):
             raise msgspec.ValidationError("its detail refers to things that it lacks")
         return profile
-    except (msgspec.MsgspecError, RecursionError) as error:
+    except (msgspec.MsgspecError, RecursionError, UnicodeError) as error:
         raise Error(f"{origin} is not a Warpglass profile: {error}") from None
+
+
+def _check_figures(value: object, name: str) -> None:
+    if isinstance(value, dict):
+        for key, each in value.items():
+            _check_figures(each, key)
+    elif isinstance(value, list | tuple):
+        for each in value:
+            _check_figures(each, name)
+    elif isinstance(value, int | float) and value and not _SMALLEST <= value <= _LARGEST:
+        raise msgspec.ValidationError(f"a figure under {name!r} is out of range")

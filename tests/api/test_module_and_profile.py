@@ -40,6 +40,10 @@ def test_each_stored_format_opens_whole(path):
         (lambda text: text[:-9], "not a Warpglass profile"),
         (lambda text: text.replace('"cycles"', '"cycle"'), "missing required field `cycles`"),
         (lambda text: text.replace('"chip.cores"', '"cores"'), "chip.cores"),
+        (lambda text: text.replace('"chip.cores":108', '"chip.cores":0'), "chip.cores cannot be 0"),
+        (lambda text: text.replace('"cycles":', '"cycles":-', 1), "'cycles' is out of range"),
+        (lambda text: text.replace('"cycles":', '"cycles":' + "9" * 400, 1), "out of range"),
+        (lambda text: text.replace('"line":', '"line":' + "9" * 30), "line"),
         (lambda text: text.replace('"format":1', '"format":99'), "Upgrade Warpglass"),
     ],
 )

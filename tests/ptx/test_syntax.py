@@ -1,6 +1,5 @@
 """PTX as compilers and people write it."""
 
-import random
 import re
 
 import numpy as np
@@ -79,6 +78,15 @@ def test_pointer_attributes_do_not_move_parameters():
         ("st.global.v2.f32 [%out], {1.0, 2};", wg.CompileError, "write 2.0"),
         ("mov.u32 %r2, 2.5;", wg.CompileError, "mov.u32 does not take this float"),
         ("mov.b32 %r2, 2.5;", wg.CompileError, "mov.b32 does not take this float"),
+        ("mov.u64 %rd1, 0x10000000000000000;", wg.CompileError, "syntax error"),
+        ("st.global.u32 [%out, %rd1], 1;", wg.CompileError, "needs an address in brackets"),
+        ("st.global.u32 [%h1+8], 1;", wg.CompileError, "register of 32 or 64 bits"),
+        ("ld.global.v8.b64 {_,_,_,_,_,_,_,_}, [%out];", wg.CompileError, "more than 32 bytes"),
+        ("redux.sync.or.b32 %r2;", wg.CompileError, "wrong operands"),
+        ("match.any.sync.b32 %r2, -1;", wg.CompileError, "wrong operands"),
+        ("T: .branchtargets A, B; bra T; A: B:", wg.CompileError, "not a label"),
+        ("host;", wg.UnsupportedError, "host is not supported"),
+        ("ld.frame.u32 %r2, [0];", wg.UnsupportedError, "ld.frame.u32 is not supported"),
         ("mov.u32 %r2, ?;", wg.CompileError, "syntax error at '?'"),
     ],
 )
@@ -102,33 +110,3 @@ def test_registers_share_storage_by_liveness():
     kernel(1, 1, (out,))
     assert out[0] == count
     assert kernel._first.program(wg.device("a100").spec, False).registers.size < 2048
-
-
-SAMPLE = f"""{PTX_HEADER}
-.global .u32 table[2] = {{1, 2}};
-.func (.param .b32 r) f(.param .b32 a) {{ .reg .b32 x; ld.param.b32 x, [a]; st.param.b32 [r], x; ret; }}
-.entry k(.param .u64 p) {{
-    .reg .b32 %r<4>; .reg .b64 %rd<3>; .reg .pred q; .shared .b32 s[32]; .local .b32 l[2];
-    .loc 1 2 3
-    ld.param.u64 %rd1, [p]; mov.u32 %r1, %tid.x; ld.global.u32 %r2, [table+4];
-    L: add.s32 %r2, %r2, -1; setp.gt.s32 q, %r2, 0; @q bra L;
-    st.shared.u32 [s], %r1; bar.sync 0; st.local.u32 [l], %r1;
-    {{ .param .b32 a; .param .b32 r; st.param.b32 [a], %r1; call (r), f, (a); ld.param.b32 %r3, [r]; }}
-    mad.wide.u32 %rd2, %r1, 4, %rd1; st.global.u32 [%rd2], %r3; ret;
-}}"""
-
-
-@pytest.mark.parametrize("seed", range(4))
-def test_damaged_ptx_raises_only_our_errors(seed):
-    generator, refused = random.Random(seed), 0
-    tokens = re.findall(r"\.?[%\w]+|\s+|.", SAMPLE)
-    places = [index for index, token in enumerate(tokens) if token.strip()]
-    for _ in range(100):
-        damaged = list(tokens)
-        damaged[generator.choice(places)] = generator.choice(["", tokens[generator.choice(places)]])
-        try:
-            kernel = wg.Module(code="".join(damaged), language="ptx").get_function("k")
-            kernel.profile(1, 32, (np.zeros(32, np.int32),), max_instructions=1000)
-        except wg.Error:
-            refused += 1
-    assert 50 < refused < 100

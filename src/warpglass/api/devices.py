@@ -8,6 +8,7 @@ from warpglass.devices import (
     device_names,
     load_device,
     occupancy,
+    parse_toml,
     telling_keys,
 )
 
@@ -19,5 +20,6 @@ __all__ = [
     "device_names",
     "load_device",
     "occupancy",
+    "parse_toml",
     "telling_keys",
 ]

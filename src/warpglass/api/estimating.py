@@ -7,6 +7,7 @@ from warpglass.api.advising import advised
 from warpglass.api.launching import Run
 from warpglass.api.profiling import summarised
 from warpglass.api.samples import Pilot, not_independent, run_and_undo, time_sample
+from warpglass.errors import LaunchError
 from warpglass.sampling import extrapolation, plan
 from warpglass.sampling.chip_slice import may_crowd_channels, slice_of
 from warpglass.sampling.dependence import takes_work_from_a_queue
@@ -24,6 +25,8 @@ _WANTED_ERROR = 0.015
 _FIRST_BLOCKS = 2_000
 _MOST_BLOCKS = 50_000
 _LARGEST_PART = 0.4
+_MOST_CORE_CYCLES = 2**53
+"""A core counts up to a thousand things in a cycle, and the counters have 63 bits."""
 
 
 def estimate_of(run: Run, options: tuple[str, ...]) -> results.ProfileData:
@@ -34,6 +37,12 @@ def estimate_of(run: Run, options: tuple[str, ...]) -> results.ProfileData:
         spread = round(extrapolation.spread(gpu, chosen), 4)
         sample = results.Sample(chosen.cores, chosen.blocks, spread)
         cycles = extrapolation.total_cycles(gpu, chosen, spec)
+        if cycles * spec.chip.cores > _MOST_CORE_CYCLES:
+            hours = cycles / (spec.chip.clock_mhz * 1e6) / 3600
+            raise LaunchError(
+                f"The launch would take about {hours:,.0f} hours. The limit for an estimate is "
+                "2**53 cycles of all cores together."
+            )
         return advised(summarised(run, gpu, cycles, options, sample), run, gpu)
     gpu = new_gpu(run.launch, run.timed_program(), spec, run.shared_capacity())
     run_and_undo(run, gpu, lambda: timed_run.run(gpu))

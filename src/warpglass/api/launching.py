@@ -159,6 +159,9 @@ def launched(
             max_blocks_per_core=request.max_blocks_per_core,
             scalar_registers=variant.estimated_scalar_registers(spec),
         )
+        if not fit.blocks_per_core:
+            lacking = fit.limiter.replace("_", " ")
+            raise LaunchError(f"A core of {device.name} has too few {lacking} for even one block.")
         residency = Residency(
             blocks=fit.blocks_per_core * spec.chip.cores,
             has_independent_threads=spec.core.divergence == "independent",

@@ -7,7 +7,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from warpglass import report, results, saving
-from warpglass.errors import Error, UnsupportedError
+from warpglass.devices import check_recorded_keys
+from warpglass.errors import DeviceError, Error, UnsupportedError
+from warpglass.reading import read_whole
+
+_LARGEST_FILE_MIB = 1024
 
 _ENCODERS: dict[str, Callable[[results.ProfileData], bytes]] = {
     ".json": results.profile_to_json,
@@ -103,10 +107,15 @@ class Profile:
 
 def read_profile(path: str | os.PathLike[str], or_costliest: bool = False) -> results.ProfileData:
     try:
-        text = Path(path).read_text(encoding="utf-8-sig", errors="replace")
+        text = read_whole(Path(path), _LARGEST_FILE_MIB).decode("utf-8-sig", errors="replace")
     except OSError as error:
         raise Error(f"Cannot read {path}: {error.strerror}.") from None
-    return results.profile_from_json(text, os.fspath(path), or_costliest)
+    profile = results.profile_from_json(text, os.fspath(path), or_costliest)
+    try:
+        check_recorded_keys(profile.origin.device_keys)
+    except DeviceError as error:
+        raise Error(f"{path} is not a Warpglass profile: {error}") from None
+    return profile
 
 
 def encoded(profile: Profile, suffix: str) -> bytes:

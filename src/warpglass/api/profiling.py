@@ -1,5 +1,6 @@
 """Times a launch, and gathers what the units counted by source line."""
 
+import math
 import warnings
 from collections import Counter, defaultdict
 from contextlib import nullcontext
@@ -14,7 +15,7 @@ from warpglass.api.locations import locations_of
 from warpglass.api.rewinding import Rewinder
 from warpglass.counters.metrics import as_metrics, instruction_totals, no_totals
 from warpglass.devices.schema import Spec
-from warpglass.errors import CompileWarning
+from warpglass.errors import CompileWarning, LaunchError
 from warpglass.lowering.costs import Cost
 from warpglass.lowering.features import demoted
 from warpglass.results import Location, ProfileData
@@ -23,6 +24,9 @@ from warpglass.timing.setup import new_gpu, warmth_after
 from warpglass.timing.stalls import possible_stalls
 from warpglass.timing.state import Gpu
 from warpglass.version import __version__
+
+_MOST_TIMED_BLOCKS = 2**24
+"""A profile has a row for each."""
 
 
 @dataclass
@@ -33,6 +37,11 @@ class _Sums:
 
 
 def profile_of(run: Run, options: tuple[str, ...]) -> ProfileData:
+    if (blocks := math.prod(run.launch.geometry.grid)) > _MOST_TIMED_BLOCKS:
+        raise LaunchError(
+            f"The grid has {blocks:,} blocks, and the limit for a full profile is "
+            f"{_MOST_TIMED_BLOCKS:,}. An estimate (--sample) takes a larger one."
+        )
     context, spec = run.context, run.request.device.spec
     gpu = new_gpu(
         run.launch, run.timed_program(), spec, run.shared_capacity(), context.warmth.pop(spec, None)

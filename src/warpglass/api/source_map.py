@@ -65,6 +65,11 @@ class SourceMap:
             location = self.locate(error.trace)
             kind = UnsupportedError if isinstance(error, UnsupportedCode) else CompileError
             raise kind(f"{self.place(location)}: {error}.{self.quote(location)}") from None
+        except RecursionError:
+            raise UnsupportedError(f"{self._source.name} is nested too deeply.") from None
+        except MemoryError:
+            message = f"This computer has too little memory to load {self._source.name}."
+            raise UnsupportedError(message) from None
 
 
 def line_text(source: str, line: int) -> str:

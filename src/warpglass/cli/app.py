@@ -96,6 +96,9 @@ def run_command(
     except Error as error:
         complain("error", str(error))
         return Status.BAD_INPUT
+    except MemoryError:
+        complain("error", "This computer has too little memory for that.")
+        return Status.BAD_INPUT
     except KeyboardInterrupt:
         return Status.INTERRUPTED
     return Status.FINE

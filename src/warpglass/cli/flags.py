@@ -3,7 +3,6 @@
 import functools
 import inspect
 import re
-import tomllib
 from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass
 from enum import StrEnum
@@ -11,7 +10,7 @@ from typing import Annotated, Any, NamedTuple
 
 from typer import Argument, Option
 
-from warpglass.api.devices import DEFAULT_DEVICE, Device, load_device
+from warpglass.api.devices import DEFAULT_DEVICE, Device, load_device, parse_toml
 from warpglass.cli.messages import note
 from warpglass.errors import Error
 
@@ -241,6 +240,6 @@ def device_value(text: str) -> Any:
     """As in a device file, except that words need no quotes and lists no brackets."""
     listed = f"[{text}]" if "," in text and not text.startswith("[") else text
     try:
-        return tomllib.loads(f"value = {listed}")["value"]
+        return parse_toml(f"value = {listed}")["value"]
     except (ValueError, RecursionError):
         return text

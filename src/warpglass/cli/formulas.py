@@ -51,13 +51,15 @@ class Formula:
                 raise Error(f"{self._quoted}: there is no {name}.{hint}")
         try:
             return _value(self._root, known)
-        except (ArithmeticError, TypeError) as error:
+        except (ArithmeticError, TypeError, ValueError, RecursionError) as error:
             raise Error(f"{self._quoted} cannot be worked out: {error}.") from None
 
     def whole_value(self, known: Mapping[str, Any]) -> int:
         value = self.value(known)
         if not isinstance(value, int | float) or value % 1:
             raise Error(f"{self._quoted} must come to a whole number, not {value!r}.")
+        if abs(value) >= 2**63:
+            raise Error(f"{self._quoted} comes to a number that is too large.")
         return int(value)
 
 

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from warpglass.cli.flags import LaunchFlags
+from warpglass.reading import LARGEST_SOURCE_MIB, read_whole
 
 SEPARATOR = "--"
 """Among `LaunchFlags.arguments`, it stands between a program's files and its own arguments."""
@@ -37,5 +38,6 @@ def files_and_arguments(flags: LaunchFlags) -> tuple[list[str], list[str]]:
 
 def _has_main(path: Path) -> bool:
     with contextlib.suppress(OSError):  # whoever reads the file says what is wrong with it
-        return path.is_file() and bool(_MAIN.search(_COMMENT.sub(b" ", path.read_bytes())))
+        text = read_whole(path, LARGEST_SOURCE_MIB) if path.is_file() else b""
+        return bool(_MAIN.search(_COMMENT.sub(b" ", text)))
     return False

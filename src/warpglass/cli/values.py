@@ -17,6 +17,7 @@ Number = int | float
 Value = Array | np.generic | Number | LocalMemory
 
 _MAX_ARRAY_BYTES = 2**34
+_LONGEST_NUMBER = 1000
 _DEFAULT_INTEGERS = "0..100"
 
 _SIZED = [f"{kind}{bits}" for kind in ("int", "uint") for bits in (8, 16, 32, 64)]
@@ -74,6 +75,8 @@ def _number(text: str) -> Number:
     text = text.strip()
     if text in ("true", "false"):
         return text == "true"
+    if len(text) > _LONGEST_NUMBER:
+        raise Error(f"A number can have at most {_LONGEST_NUMBER:,} characters.")
     try:
         if "0x" in text.lower():
             return int(text, 16)

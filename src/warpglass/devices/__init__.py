@@ -1,8 +1,8 @@
 """Devices as data: their files, their schema, and how many blocks fit on a core."""
 
 from warpglass.devices.device import Device
-from warpglass.devices.figures import ESTIMATE, Source
-from warpglass.devices.files import device_names
+from warpglass.devices.figures import ESTIMATE, Source, check_recorded_keys
+from warpglass.devices.files import device_names, parse_toml
 from warpglass.devices.launch_limits import check_launch
 from warpglass.devices.loading import DEFAULT_DEVICE, DeviceLike, load_device
 from warpglass.devices.relevance import telling_keys
@@ -15,9 +15,11 @@ __all__ = [
     "DeviceLike",
     "Source",
     "check_launch",
+    "check_recorded_keys",
     "device_names",
     "load_device",
     "occupancy",
+    "parse_toml",
     "running_warps",
     "shared_capacity",
     "telling_keys",

@@ -1,6 +1,6 @@
 """One figure of a device: its dotted key, its checked value, and where the value is from."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, Literal, get_args, get_origin
 
 import msgspec
@@ -64,3 +64,12 @@ def checked_figure(key: str, value: Any, source: Source | None) -> Figure:
         else:
             problem = str(error).replace("`", "").replace("Expected", "expected")
         raise DeviceError(f"{key} cannot be {value!r}: {problem}.") from None
+
+
+def check_recorded_keys(keys: Mapping[str, Any]) -> None:
+    """Of a saved profile, which may be older than a key with a default, or newer than we are."""
+    for key in KEY_TYPES:
+        if key in keys:
+            checked_figure(key, keys[key], None)
+        elif key not in DEFAULTS:
+            raise DeviceError(f"its device lacks {key}.")

@@ -9,11 +9,12 @@ from typing import Any
 
 from warpglass.devices.figures import ESTIMATE, KEY_TYPES, Figure, Source, checked_figure
 from warpglass.errors import DeviceError, suggestion
+from warpglass.reading import read_whole
 
 FILE_FORMAT = 1
 
 _CARDS = Path(__file__).parent / "cards"
-_MAX_FILE_BYTES = 1 << 20
+_LARGEST_FILE_MIB = 1
 _MAX_ANCESTORS = 32
 
 Table = dict[str, Any]
@@ -91,16 +92,12 @@ def _lineage(path: Path) -> list[tuple[Path, Table]]:
 
 def _read_table(path: Path) -> Table:
     try:
-        with path.open("rb") as file:
-            content = file.read(_MAX_FILE_BYTES + 1)
-    except (OSError, ValueError) as error:
-        cause = getattr(error, "strerror", error)
-        raise DeviceError(f"Cannot read the device file {path}: {cause}.") from None
-    if len(content) > _MAX_FILE_BYTES:
-        raise DeviceError(f"{path} is over {_MAX_FILE_BYTES} bytes, too large for a device file.")
+        content = read_whole(path, _LARGEST_FILE_MIB)
+    except OSError as error:
+        raise DeviceError(f"Cannot read the device file {path}: {error.strerror}.") from None
     try:
         # Keys and figures are ASCII, so a comment in another encoding does no harm.
-        table = tomllib.loads(content.decode("utf-8-sig", errors="replace"))
+        table = parse_toml(content.decode("utf-8-sig", errors="replace"))
     except (ValueError, RecursionError) as error:
         raise DeviceError(f"{path} is not TOML in UTF-8: {error}.") from None
     version = table.pop("format", None)
@@ -110,6 +107,13 @@ def _read_table(path: Path) -> Table:
         raise DeviceError(
             f"{path} has format = {version!r}, and this Warpglass reads format {FILE_FORMAT}."
         )
+    return table
+
+
+def parse_toml(text: str) -> Table:
+    """Raises ValueError or RecursionError."""
+    table = tomllib.loads(text)
+    repr(table)  # fails now for a number that is too long for any later message to quote
     return table
 
 

@@ -44,6 +44,8 @@ def check_launch(
                 f"The launch needs {demand.asked} {demand.what}, and {device.name} allows "
                 f"{demand.allowed} ({demand.key})."
             )
+    if math.prod(grid) >= 2**63:
+        raise LaunchError(f"The grid has {math.prod(grid):,} blocks, and the limit is 2**63 - 1.")
 
 
 def _demands(

@@ -12,10 +12,11 @@ from warpglass.engine.state import Column
 from warpglass.ir.instructions import Instruction, Register
 from warpglass.ir.linking import Linked
 from warpglass.ir.liveness import live_ranges
-from warpglass.ir.module import align
+from warpglass.ir.module import align, check_room
 
 _SIZES = (128, 64, 32, 16, 8, 1)
 _ALIGNMENT = 64
+_MOST_KIB_PER_THREAD = 256
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,7 @@ def allocate(
         for name, each in own.items():
             offsets |= {r: size + (starts[name] + number) * step for r, number in each.items()}
         size += max(starts[name] + counts[name] for name in bodies) * step
+    check_room(size // warp_size, _MOST_KIB_PER_THREAD, "a thread's live registers take")
     return RegisterFile(offsets, align(size, _ALIGNMENT))
 
 

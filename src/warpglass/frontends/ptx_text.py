@@ -8,9 +8,9 @@ from urllib.parse import quote
 
 from warpglass.frontends.library_headers import OWN_PREFIX
 
-_COMMENT_OR_STRING = re.compile(r'//[^\n]*|/\*.*?\*/|"[^"\n]*"', re.DOTALL)
-_ENTRY = re.compile(r"\.entry\s+([\w$%]+)[^;{]*\{(?:[^}]*?\.loc\s+\d+\s+(\d+))?")
-_FILE = re.compile(r'^(\s*\.file\s+\d+\s+)"((?:\\.|[^"\\\n])*)"', re.MULTILINE)
+_COMMENT_OR_STRING = re.compile(r'//[^\n]*|/\*.*?(?:\*/|\Z)|"[^"\n]*"', re.DOTALL)
+_ENTRY = re.compile(r"\s++([\w$%]++)[^;{]*\{(?:[^}]*?\.loc\s+\d+\s+(\d{1,9}))?")
+_FILE = re.compile(r'^([ \t]*\.file\s+\d+\s+)"((?:\\.|[^"\\\n])*)"', re.MULTILINE)
 _LIBRARY_PATH = re.compile(
     rf"""
     (^|/)({OWN_PREFIX}|__nv_) | ^/usr/(include|lib)/ | /(nvidia/\w+|targets/[\w-]+)/include/
@@ -29,8 +29,9 @@ class Entry:
 
 
 def entries(ptx: str) -> list[Entry]:
-    found = _ENTRY.findall(_COMMENT_OR_STRING.sub("", ptx))
-    return [Entry(symbol, int(line) if line else None) for symbol, line in found]
+    _, *parts = _COMMENT_OR_STRING.sub("", ptx).split(".entry")
+    found = filter(None, map(_ENTRY.match, parts))
+    return [Entry(each[1], int(each[2]) if each[2] else None) for each in found]
 
 
 def file_paths(ptx: str) -> dict[str, str]:

@@ -10,6 +10,7 @@ from typing import Literal, get_args
 from warpglass.errors import CompileError, suggestion
 from warpglass.frontends.opencl.options import parse_build_options, split_build_options
 from warpglass.frontends.options import parse_options
+from warpglass.reading import LARGEST_SOURCE_MIB, read_whole
 
 Language = Literal["cuda", "opencl", "ptx", "numba", "triton", "gluon"]
 
@@ -39,6 +40,8 @@ def read_source(
 def source_from_code(code: str, language: str | None = None, options: Iterable[str] = ()) -> Source:
     known = _known_language(language or "cuda")
     name = "kernel" + _SUFFIXES[known]
+    if len(code) > LARGEST_SOURCE_MIB << 20:
+        raise CompileError(f"The code is too large, since the limit is {LARGEST_SOURCE_MIB} MiB.")
     return _source(_decoded(code.encode(errors="replace"), name), name, known, options)
 
 
@@ -46,7 +49,7 @@ def read_text(path: Path, name: str) -> str:
     if re.search("[\ud800-\udfff]", name):  # which no report or JSON could hold
         raise CompileError(f"The name {name!a} is not in UTF-8. Rename the file or its folder.")
     try:
-        content = path.read_bytes()
+        content = read_whole(path, LARGEST_SOURCE_MIB)
     except OSError as error:
         raise CompileError(f"Cannot read {name}: {error.strerror}.") from None
     return _decoded(content, name)

@@ -11,6 +11,8 @@ HOST_FUNCTIONS = ("vprintf", "malloc", "free", "__assertfail")
 """What CUDA's driver supplies to kernels, and Python supplies here."""
 
 _DEVICE_LAUNCH_PREFIXES = ("cudaLaunchDevice", "cudaGetParameterBuffer", "__cudaCDP")
+_MOST_FUNCTIONS = 10_000
+_DEEPEST_CALLS = 1_000
 
 
 class CallGraph:
@@ -39,6 +41,7 @@ class CallGraph:
                     self._routes.setdefault(callee, (call.origin, *self._routes[name]))
                     called[name].add(callee)
                     pending.append(callee)
+                    self._check_size(callee)
         self.reaches = {
             name: reachable(called[name], called.__getitem__) for name in self.functions
         }
@@ -68,6 +71,17 @@ class CallGraph:
                 if caller not in self.reaches[callee]:
                     starts[callee] = max(starts[callee], starts[caller] + sizes[caller])
         return starts
+
+    def _check_size(self, newest: str) -> None:
+        route = self._routes[newest]
+        if len(route) > _DEEPEST_CALLS:
+            message = f"calls are nested more than {_DEEPEST_CALLS:,} deep, which is the limit"
+            raise UnsupportedCode(message, route[-1])
+        if len(self._routes) > _MOST_FUNCTIONS:
+            message = (
+                f"the kernel reaches more than {_MOST_FUNCTIONS:,} functions, which is the limit"
+            )
+            raise UnsupportedCode(message, route[-1])
 
     def _targets(self, call: Instruction, caller: Function) -> list[str]:
         callee, _, *passed = call.sources

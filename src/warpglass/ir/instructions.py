@@ -70,6 +70,12 @@ class Space(IntEnum):
 
 SPACES = {space.name.lower(): space for space in Space if space is not Space.GENERIC}
 
+INTERNAL_WORDS = frozenset(
+    "label host push_frame barrier_result spill reload frame merged negate_product "
+    "negate_addend".split()
+)
+"""Opcodes and modifiers that only our own passes write."""
+
 
 class Position(NamedTuple):
     file: str

@@ -17,10 +17,13 @@ from warpglass.ir.instructions import (
     Symbol,
     label,
 )
-from warpglass.ir.module import Function, InvalidCode, Module, Variable, align, lay_out
+from warpglass.ir.module import Function, InvalidCode, Module, Variable, align, check_room, lay_out
 from warpglass.ir.types import Type
 
 _LEAST_GAP = 4095
+_MOST_PARAMETER_KIB = 64
+_MOST_STACK_KIB = 1024
+"""Both are twice what CUDA allows."""
 
 RECURSION_BYTES = 8192
 """Per thread. CUDA's default is 1,024, but its frames are several times smaller than ours."""
@@ -97,7 +100,8 @@ class _Linker:
         ]
         self.site_numbers = {site.call: number for number, site in enumerate(self.call_sites)}
         kernel = next(iter(graph.functions.values()))
-        offsets, _ = lay_out(list(kernel.parameters))
+        offsets, end = lay_out(list(kernel.parameters))
+        check_room(end, _MOST_PARAMETER_KIB, "the kernel's parameters take")
         self.parameters = [Placed(each, offsets[each.name]) for each in kernel.parameters]
         sizes = (each.size for each in self.variables_in(Space.SHARED).values())
         self.shared_spacing = sets_apart * 4 << max(_LEAST_GAP, *sizes, 0).bit_length()
@@ -114,6 +118,7 @@ class _Linker:
         )
         if any(name in reached for name, reached in self.graph.reaches.items()):
             stack_bytes += RECURSION_BYTES
+        check_room(stack_bytes, _MOST_STACK_KIB, "a thread's local memory takes")
         return Linked(
             graph=self.graph,
             bodies=bodies,

@@ -47,11 +47,17 @@ def live_ranges(body: list[Instruction]) -> dict[Register, tuple[int, int]]:
 def peak_pressure(body: list[Instruction], weight: Callable[[Register], int]) -> int:
     """The greatest total weight of the registers that are live at one time."""
     peak = total = 0
-    before: set[Register] = set()
-    for _, live in live_after(body):
-        for register in live ^ before:
-            total += weight(register) if register in live else -weight(register)
-        peak, before = max(peak, total), set(live)
+    counted: set[Register] = set()
+    previous = None
+    for position, live in live_after(body):
+        if live is previous:  # in the same block, where only one instruction has made a difference
+            touched = {*body[position + 1].reads(), *body[position + 1].writes()}
+            changed = (touched & live) ^ (touched & counted)
+        else:
+            changed = live ^ counted
+        total += sum(weight(each) if each in live else -weight(each) for each in changed)
+        counted ^= changed
+        peak, previous = max(peak, total), live
     return peak
 
 

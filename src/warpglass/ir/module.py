@@ -83,6 +83,12 @@ class DebugInfo(NamedTuple):
     is_present: bool = False
 
 
+def check_room(size: int, most_kib: int, what_takes: str) -> None:
+    if size > most_kib << 10:
+        message = f"{what_takes} {size:,} bytes, and the limit is {most_kib:,} KiB"
+        raise UnsupportedCode(message, Origin())
+
+
 def align(offset: int, alignment: int) -> int:
     return -(-offset // alignment) * alignment
 
@@ -106,7 +112,7 @@ def readable_name(symbol: str) -> str:
         symbol = re.sub(r"_\d+$", "", symbol) if _last_name(symbol) is None else symbol
         return _last_name(symbol) or symbol
     name, rest = symbol, symbol.removeprefix("_Z").lstrip("NKL")
-    while length := re.match(r"L?(\d+)", rest):
+    while length := re.match(r"L?(\d{1,9})", rest):
         end = length.end() + int(length[1])
         name, rest = rest[length.end() : end], rest[end:]
         if not symbol.startswith("_ZN"):
@@ -115,7 +121,7 @@ def readable_name(symbol: str) -> str:
 
 
 def _last_name(symbol: str) -> str | None:
-    for length in re.finditer(r"E(\d+)", symbol):
+    for length in re.finditer(r"E(\d{1,9})", symbol):
         if length.end() + int(length[1]) == len(symbol):
             return symbol[length.end() :]
     return None

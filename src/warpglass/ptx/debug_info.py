@@ -11,7 +11,7 @@ from typing import Any
 
 from warpglass.ir.module import DebugInfo, LocalVariable
 
-_SECTION = re.compile(r"\.section\s+\.(debug_(?:info|abbrev|loc))\s*\{([^}]*)\}")
+_SECTION = re.compile(r"\.section\s+\.(debug_(?:info|abbrev|loc))\s*\{([^}]*)")
 _DATA = re.compile(r"\.b(8|16|32|64)\s+([^\n]+)")
 _UNIT_HEADER_BYTES = 11
 _ADDRESS, _PLUS, _REGISTER = 0x03, 0x23, 0x90

@@ -1,14 +1,13 @@
 """Variables: their size, alignment and initial value."""
 
 import math
-from collections.abc import Iterator
 
 from warpglass.ir.instructions import SPACES, Origin, Space, Symbol, vector_length
 from warpglass.ir.module import InvalidCode, Relocation, UnsupportedCode, Variable
 from warpglass.ir.types import TYPES, Type
 from warpglass.ptx import syntax
 
-_MAX_VARIABLE_BYTES = 2**32
+_LARGEST_VARIABLE_GIB = 4
 
 
 def declared_type(declaration: syntax.Declaration) -> Type:
@@ -32,11 +31,16 @@ def build_variable(
     element_size = type.bytes * vector_length(tuple(words))
     stated = [syntax.parse_integer(word) for word in words if word[0].isdigit()]
     alignment = max([element_size, *stated])
-    values = [] if declarator.initial is None else list(_leaves(declarator.initial, declarator))
-    size = element_size * math.prod(declarator.dimensions) or type.bytes * len(values)
-    if alignment.bit_count() != 1 or max(size, alignment) > _MAX_VARIABLE_BYTES:
-        raise InvalidCode(f"{declarator.name} has an impossible size or alignment", origin)
-    if type.bytes * len(values) > size:
+    values, count = _initial_elements(declarator)
+    size = element_size * math.prod(declarator.dimensions) or type.bytes * count
+    if max(size, alignment) > _LARGEST_VARIABLE_GIB << 30:
+        message = (
+            f"{declarator.name} takes more than {_LARGEST_VARIABLE_GIB} GiB, which is the limit"
+        )
+        raise UnsupportedCode(message, origin)
+    if alignment.bit_count() != 1:
+        raise InvalidCode(f"the alignment of {declarator.name} is no power of two", origin)
+    if type.bytes * count > size:
         raise InvalidCode(f"{declarator.name} has too many initial values", origin)
     initial, relocations = _initial_value(values, type, origin)
     space = SPACES.get(words[0], Space.PARAM)
@@ -44,24 +48,29 @@ def build_variable(
     return Variable(name, space, type, size, alignment, is_array, initial, relocations)
 
 
-def _leaves(
-    value: syntax.Operand, declarator: syntax.Declarator, depth: int = 0
-) -> Iterator[syntax.Operand]:
-    """Nested braces in one row, with each short inner row filled up with zeros."""
-    if not isinstance(value, syntax.Group):
-        yield value
-        return
-    leaves = [leaf for item in value.items for leaf in _leaves(item, declarator, depth + 1)]
-    yield from leaves
-    if 0 < depth < len(declarator.dimensions):
-        yield from [0] * (math.prod(declarator.dimensions[depth:]) - len(leaves))
+def _initial_elements(declarator: syntax.Declarator) -> tuple[dict[int, syntax.Operand], int]:
+    """By their place in one row, and the length of that. A short inner row leaves a gap."""
+    values: dict[int, syntax.Operand] = {}
+
+    def place(value: syntax.Operand, start: int, depth: int) -> int:
+        if not isinstance(value, syntax.Group):
+            values[start] = value
+            return start + 1
+        end = start
+        for item in value.items:
+            end = place(item, end, depth + 1)
+        is_inner_row = 0 < depth < len(declarator.dimensions)
+        return max(end, start + is_inner_row * math.prod(declarator.dimensions[depth:]))
+
+    return values, 0 if declarator.initial is None else place(declarator.initial, 0, 0)
 
 
 def _initial_value(
-    values: list[syntax.Operand], type: Type, origin: Origin
+    values: dict[int, syntax.Operand], type: Type, origin: Origin
 ) -> tuple[bytes, tuple[Relocation, ...]]:
     content, relocations = bytearray(), []
-    for value in values:
+    for index, value in values.items():
+        content += bytes(index * type.bytes - len(content))
         if isinstance(value, syntax.Name):
             first_byte = max(value.byte_mask.bit_length() - 8, 0) // 8
             symbol = Symbol(value.text, value.offset)

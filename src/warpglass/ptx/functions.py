@@ -4,7 +4,6 @@ import itertools
 import re
 from collections.abc import Iterable, Iterator
 
-from warpglass.ir.effects import is_pure
 from warpglass.ir.instructions import (
     SINK,
     Immediate,
@@ -20,12 +19,15 @@ from warpglass.ir.instructions import (
     vector_length,
 )
 from warpglass.ir.module import Function, InvalidCode, Variable
-from warpglass.ir.types import TYPES, Kind, Type, integer
+from warpglass.ir.types import TYPES, Type, integer
 from warpglass.ptx import syntax
 from warpglass.ptx.declarations import build_variable, declared_type
+from warpglass.ptx.rules import check_instruction
 from warpglass.ptx.scopes import Scope
 
 _PLACE = re.compile(r"(?:\.loc|inlined_at)\s+(\d{1,9})\s+(\d{1,9})\s+(\d{1,9})")
+_DEEPEST_INLINING = 256
+"""Of a longer chain of inlined calls, only the outermost are kept."""
 _OPCODE = re.compile(r"(?:cp\.async\.(?:commit|wait|mbarrier)|mbarrier\.pending)?[^.]*")
 """Some instructions share only their first word with a family, so more words are their opcode."""
 _WITHOUT_RESULT = frozenset(
@@ -174,7 +176,7 @@ class _FunctionBuilder:
         if len(places) > 1:
             positions += self.inlined_into.get(places[-1], ())
         if places:
-            self.inlined_into[places[0]] = positions[1:]
+            self.inlined_into[places[0]] = positions[1:][-_DEEPEST_INLINING:]
         self.origin = self.origin._replace(positions=self.anchored(positions))
 
     def anchored(self, positions: tuple[Position, ...]) -> tuple[Position, ...]:
@@ -211,7 +213,6 @@ class _FunctionBuilder:
         has_result = opcode not in _WITHOUT_RESULT or "red" in modifiers
         if operands and has_result and not isinstance(operands[0], syntax.Address):
             destinations, operands = self.registers(operands[0]), operands[1:]
-        self.check_literals(instruction, operands)
         sources = tuple(each for item in operands for each in self.flatten(item, instruction.types))
         if "cc" in modifiers:
             destinations += (self.carry,)
@@ -222,26 +223,9 @@ class _FunctionBuilder:
             instruction = instruction.but(types=(*instruction.types, _COPY_TYPES[sources[4]]))
         if opcode == "cp.async.wait_group" and not all(type(each) is int for each in operands):
             raise self.fail(f"{opcode} needs a constant")
-        self.body.append(instruction.but(destinations=destinations, sources=sources))
-
-    def check_literals(self, instruction: Instruction, operands: Iterable[syntax.Operand]) -> None:
-        """PTX converts no literal between integer and float, and its bits would be nonsense."""
-        is_typed = is_pure(instruction) or instruction.opcode in ("st", "atom", "red")
-        if not is_typed or not instruction.types or instruction.opcode == "slct":
-            return
-        type = instruction.types[-1]
-        for operand in operands:
-            match operand:
-                case syntax.Group(items):
-                    self.check_literals(instruction, items)
-                case int() if (
-                    operand and type.is_float and "L2::cache_hint" not in instruction.modifiers
-                ):
-                    raise self.fail(f"{instruction.name} takes a float: write {operand}.0")
-                case syntax.Real(width=width) if not type.is_float and (
-                    type.kind is not Kind.BITS or width > type.bits
-                ):
-                    raise self.fail(f"{instruction.name} does not take this float")
+        instruction = instruction.but(destinations=destinations, sources=sources)
+        check_instruction(instruction, operands)
+        self.body.append(instruction)
 
     def add_branch(self, instruction: Instruction, operands: tuple[syntax.Operand, ...]) -> None:
         if instruction.opcode == "ret":
@@ -255,7 +239,7 @@ class _FunctionBuilder:
             raise self.fail(f"{instruction.name} has the wrong number of operands")
         *index, target = operands
         targets = self.scope.find_targets(target.text) if isinstance(target, syntax.Name) else None
-        if not targets:
+        if not targets or (instruction.opcode == "bra" and len(targets) > 1):
             raise self.fail(f"the target of {instruction.name} is not a label")
         sources = tuple(each for item in index for each in self.flatten(item, ()))
         self.body.append(instruction.but(sources=sources, targets=targets))

@@ -13,16 +13,19 @@ from warpglass.ptx.functions import build_function
 T = TypeVar("T")
 
 _NAME = r"[A-Za-z_$%][\w$]*"
-_STRING_OR_NOISE = re.compile(r'("[^"\n]*")|//[^\n]*|/\*.*?\*/|\.attribute\s*\([^)]*\)|\0', re.S)
+_STRING_OR_NOISE = re.compile(
+    r'("[^"\n]*")|//[^\n]*|/\*.*?(?:\*/|\Z)|\.attribute\s*\([^)]{0,99}\)|\0', re.S
+)
 _SETTING = re.compile(r"\.(version|target|address_size|file|pragma)\b([^\n]*)")
 _LINKAGE = re.compile(r"(\.(visible|extern|weak|common)\s*)*")
 _FUNCTION = re.compile(rf"\.(entry|func)\s*(?:\([^)]*\))?\s*({_NAME})")
 _VARIABLE_NAME = re.compile(rf"[\s,]({_NAME})")
-_INITIAL_VALUE = re.compile(r"=\s*(\{[^;]*\}|[^,;]*)")
+_INITIAL_VALUE = re.compile(r"=\s*(\{[^;=]*\}|[^,;]*)")
 _ALIAS = re.compile(rf"\.alias\s+({_NAME})\s*,\s*({_NAME})")
 _MOVED_NAME = re.compile(rf"mov\.[ub]64\s+{_NAME}\s*,\s*([A-Za-z_$][\w$]*)")
 _NOT_SPACE = re.compile(r"\S")
 _DELIMITER = re.compile(r"[{};=]")
+_LONGEST_FUNCTION_MIB = 16
 
 
 class _Item(NamedTuple):
@@ -38,11 +41,7 @@ class _Lazy(Mapping[str, T]):
 
     def __getitem__(self, name: str) -> T:
         if name not in self._built:
-            item = self._items[name]
-            try:
-                self._built[name] = self._build(name, item)
-            except RecursionError:
-                raise InvalidCode("the nesting is too deep", Origin(item.line)) from None
+            self._built[name] = self._build(name, self._items[name])
         return self._built[name]
 
     def __contains__(self, name: object) -> bool:
@@ -84,6 +83,9 @@ def parse_module(text: str) -> Module:
     functions |= {alias: functions[name] for alias, name in aliases if name in functions}
 
     def function(name: str, item: _Item) -> Function:
+        if len(item.text) > _LONGEST_FUNCTION_MIB << 20:
+            message = f"{name} has more than {_LONGEST_FUNCTION_MIB} MiB of PTX, which is the limit"
+            raise UnsupportedCode(message, Origin(item.line))
         tree = syntax.parse(*item)
         assert isinstance(tree, syntax.Function)
         return build_function(name, tree, files)

@@ -34,7 +34,8 @@ class Scope:
         if name in self.names:
             return self.names[name]
         vector_name, _, element = name.rpartition(".")
-        if element in _ELEMENTS and isinstance(vector := self.find(vector_name), tuple):
+        is_element = element in _ELEMENTS and "." not in vector_name
+        if is_element and isinstance(vector := self.find(vector_name), tuple):
             return vector[_ELEMENTS[element] :][:1] or None
         return self.parent.find(name) if self.parent else None
 

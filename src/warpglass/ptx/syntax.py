@@ -1,6 +1,7 @@
 """The text of one function or declaration as a tree whose names are not yet resolved."""
 
 import functools
+import re
 import struct
 from dataclasses import dataclass, replace
 from typing import Any
@@ -8,7 +9,10 @@ from typing import Any
 import lark
 
 from warpglass.ir.instructions import Origin
-from warpglass.ir.module import InvalidCode
+from warpglass.ir.module import InvalidCode, UnsupportedCode
+
+_DEEPEST_NESTING = 100
+_BRACKET = re.compile(r'"[^"\n]*"|([({\[])|([)}\]])')
 
 
 @dataclass(frozen=True)
@@ -113,6 +117,7 @@ class Function:
 
 
 def parse(text: str, first_line: int) -> Function | Declaration:
+    _check_nesting(text, first_line)
     try:
         tree: Any = _parser().parse("\n" * (first_line - 1) + text)
     except lark.UnexpectedInput as error:
@@ -122,6 +127,17 @@ def parse(text: str, first_line: int) -> Function | Declaration:
         raise InvalidCode("an expression is not a constant", Origin(first_line)) from None
     assert isinstance(tree, Function | Declaration)
     return tree
+
+
+def _check_nesting(text: str, first_line: int) -> None:
+    """Whatever walks the tree recurses."""
+    depth = 0
+    for bracket in _BRACKET.finditer(text):
+        depth += bool(bracket[1]) - bool(bracket[2])
+        if depth > _DEEPEST_NESTING:
+            origin = Origin(first_line + text.count("\n", 0, bracket.start()))
+            message = f"brackets are nested more than {_DEEPEST_NESTING} deep, which is the limit"
+            raise UnsupportedCode(message, origin)
 
 
 @functools.cache

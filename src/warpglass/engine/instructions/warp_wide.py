@@ -7,9 +7,9 @@ Masks and lane numbers are CUDA's: in a warp of 64, each half acts by itself.
 
 from typing import NamedTuple
 
-from warpglass.engine.forms import Malformed
 from warpglass.engine.instructions.atomics import combine
 from warpglass.engine.instructions.emitter import Emitter
+from warpglass.engine.instructions.operands import require
 from warpglass.engine.instructions.table import instruction
 from warpglass.engine.instructions.values import Value
 from warpglass.engine.state import Outcome
@@ -33,8 +33,10 @@ def _own_half(e: Emitter, mask: Value) -> Value:
     return (mask >> _start_of_half(e).to(Type.U64)).to(Type.U32)
 
 
-def _meet(e: Emitter, value: Value) -> _Meeting:
-    last = len(e.form.sources) - 1
+def _meet(e: Emitter, value: Value, operands: int = 1) -> _Meeting:
+    """After the `operands` come the member mask, if there is one, and the exchange."""
+    last = operands + e.has("sync")
+    require(len(e.form.sources) == last + 1)
     exchange = e.scratch(last)
     earlier = e.load(exchange, value.type, e.width)
     posted = e.lanes.as_predicate(e.width).select(value, earlier)
@@ -77,7 +79,8 @@ def shuffle(e: Emitter) -> None:
         "idx": lane & segment | distance & ~segment,
     }[mode]
     in_range = source >= limit if mode == "up" else source <= limit
-    e.write(_meet(e, e.read(0)).posted.permute(in_range.select(source, lane) + _start_of_half(e)))
+    posted = _meet(e, e.read(0), operands=3).posted
+    e.write(posted.permute(in_range.select(source, lane) + _start_of_half(e)))
     if len(e.form.destinations) > 1:
         e.write(in_range, 1)
 
@@ -132,6 +135,5 @@ def elect(e: Emitter) -> None:
 
 @instruction("activemask", "b32")
 def active_mask(e: Emitter) -> None:
-    if e.form.sources:
-        raise Malformed
+    require(not e.form.sources)
     e.write(_own_half(e, e.lanes))

@@ -71,7 +71,7 @@ def demangle(symbol: str) -> Demangled:
     mangled = re.fullmatch(r"(?:__nv_static_\w+?_)?_Z(\w+)", symbol)
     try:
         return _Parser(mangled[1]).encoding() if mangled else Demangled(symbol)
-    except (_Unreadable, RecursionError):
+    except (_Unreadable, RecursionError, ValueError):
         return Demangled(symbol)
 
 
