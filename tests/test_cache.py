@@ -8,6 +8,7 @@ import time
 
 import pytest
 
+import warpglass as wg
 from warpglass import cache
 
 DAY = 24 * 60 * 60
@@ -67,6 +68,15 @@ def test_a_folder_that_cannot_be_written_costs_one_warning_and_one_compile_a_run
         assert cache.cached("kind", "b", lambda: b"too") == b"too"
     assert len(warned) == 1
     assert cache.cached("kind", "a", pytest.fail) == b"made"
+
+
+def test_a_user_without_a_home_is_told_what_to_set(monkeypatch):
+    pwd = pytest.importorskip("pwd")
+    monkeypatch.setattr(pwd, "getpwuid", lambda user: {}[user])
+    for name in ("WARPGLASS_CACHE", "XDG_CACHE_HOME", "HOME"):
+        monkeypatch.delenv(name, raising=False)
+    with pytest.raises(wg.Error, match="Set WARPGLASS_CACHE"):
+        cache.load("kind", "a")
 
 
 def test_an_upgrade_starts_afresh_and_clears_up_after_a_month(folder, monkeypatch):

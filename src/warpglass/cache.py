@@ -76,7 +76,10 @@ def source_digest(*packages: str) -> str:
 
 
 def _root() -> Path:
-    return Path(os.environ.get("WARPGLASS_CACHE") or platformdirs.user_cache_dir("warpglass"))
+    try:
+        return Path(os.environ.get("WARPGLASS_CACHE") or platformdirs.user_cache_dir("warpglass"))
+    except RuntimeError:  # as in a container whose user has no account
+        raise Error("There is no home for the cache. Set WARPGLASS_CACHE to a folder.") from None
 
 
 def _path(kind: str, key: str) -> Path:

@@ -1,8 +1,11 @@
 """Reading a user's file, which may be huge or, like /dev/zero, have no end."""
 
 import errno
+import re
 from itertools import islice
 from pathlib import Path
+
+from warpglass.errors import Error
 
 LARGEST_SOURCE_MIB = 64
 _MIB = 1 << 20
@@ -21,3 +24,9 @@ def read_whole(path: Path, most_mib: int) -> bytes:
     except MemoryError:
         raise OSError(errno.ENOMEM, "it does not fit in memory") from None
     raise OSError(errno.EFBIG, f"it is too large, since the limit is {most_mib} MiB")
+
+
+def check_name(name: str, refusal: type[Error]) -> None:
+    """For a name that reports will show. Python spells bytes that are not UTF-8 as surrogates."""
+    if re.search(r"[\ud800-\udfff]", name):
+        raise refusal(f"The name {name!a} is not in UTF-8. Rename the file or its folder.")

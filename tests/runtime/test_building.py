@@ -44,6 +44,13 @@ def test_a_changed_header_is_seen_in_a_file_saved_on_windows(warpglass, write):
         assert warpglass("run 'my work/app é.cpp'").status == status
 
 
+def test_a_new_header_is_seen_to_hide_the_one_that_was_read(warpglass, write):
+    write("app.cpp", '#include "status.h"\nint main() { return STATUS; }')
+    for header, status in ("far/status.h", 3), ("status.h", 4):
+        write(header, f"#define STATUS {status}")
+        assert warpglass("run app.cpp -I far").status == status
+
+
 def test_a_macro_may_hold_commas_quotes_and_blanks(warpglass, write):
     write("a,b/say.h", "#include <stdio.h>")
     write("app.cpp", '#include "say.h"\nint main() { printf(WORDS); }')

@@ -9,7 +9,7 @@ from typing import Any
 
 from warpglass.devices.figures import ESTIMATE, KEY_TYPES, Figure, Source, checked_figure
 from warpglass.errors import DeviceError, suggestion
-from warpglass.reading import read_whole
+from warpglass.reading import check_name, read_whole
 
 FILE_FORMAT = 1
 
@@ -91,6 +91,7 @@ def _lineage(path: Path) -> list[tuple[Path, Table]]:
 
 
 def _read_table(path: Path) -> Table:
+    check_name(path.name, DeviceError)
     try:
         content = read_whole(path, _LARGEST_FILE_MIB)
     except OSError as error:

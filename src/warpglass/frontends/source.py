@@ -1,7 +1,6 @@
 """The user's source, from a file or a string."""
 
 import os
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import Literal, get_args
 from warpglass.errors import CompileError, suggestion
 from warpglass.frontends.opencl.options import parse_build_options, split_build_options
 from warpglass.frontends.options import parse_options
-from warpglass.reading import LARGEST_SOURCE_MIB, read_whole
+from warpglass.reading import LARGEST_SOURCE_MIB, check_name, read_whole
 
 Language = Literal["cuda", "opencl", "ptx", "numba", "triton", "gluon"]
 
@@ -46,8 +45,7 @@ def source_from_code(code: str, language: str | None = None, options: Iterable[s
 
 
 def read_text(path: Path, name: str) -> str:
-    if re.search("[\ud800-\udfff]", name):  # which no report or JSON could hold
-        raise CompileError(f"The name {name!a} is not in UTF-8. Rename the file or its folder.")
+    check_name(name, CompileError)
     try:
         content = read_whole(path, LARGEST_SOURCE_MIB)
     except OSError as error:

@@ -16,6 +16,7 @@ from warpglass.api.adapters.frameworks import intercepted
 from warpglass.api.adapters.session import Launch, Mode, Session
 from warpglass.api.kernel import Kernel
 from warpglass.errors import CompileError, Error
+from warpglass.reading import check_name
 from warpglass.results import Location, Shape
 from warpglass.runtime import monitors
 from warpglass.runtime.program import Settings
@@ -46,6 +47,7 @@ def run_script(settings: Settings, monitor: monitors.Monitor, display: progress.
         raise Error(f"A script's own arguments go after --: {script} -- {' '.join(others)}")
     if settings.options:
         raise Error(f"{script} is Python, so it takes no option for a C++ compiler.")
+    check_name(script, CompileError)
     if not Path(script).is_file():
         raise CompileError(f"Cannot read {script}: there is no such file.")
     mode: Mode = "profile" if monitor.is_timed else "check" if monitor.is_checked else "run"
