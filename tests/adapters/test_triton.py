@@ -329,3 +329,15 @@ def test_tensors_of_types_that_numpy_lacks_are_shared_but_a_gpus_are_refused():
     assert (out.bits == Tensor([2, 4, 7]).bits).all()
     with pytest.raises(wg.LaunchError, match="y must be a NumPy array or a tensor in the CPU's"):
         wg.from_triton(add)[1,](x, Tensor([1, 2, 3], "cuda"), out, 3, block=512)
+
+
+def test_a_read_only_home_does_not_stop_tritons_compiler(tmp_path, monkeypatch):
+    @triton.jit
+    def seven(out):
+        tl.store(out, 7)
+
+    (tmp_path / "in the way").touch()
+    monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path / "in the way" / "cache"))
+    out = np.zeros(1, np.int32)
+    wg.from_triton(seven)[1,](out)
+    assert out[0] == 7

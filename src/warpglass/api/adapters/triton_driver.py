@@ -1,10 +1,16 @@
 """What Triton, and code that uses it, asks of the GPU's driver."""
 
+import functools
 import importlib
-from contextlib import AbstractContextManager
+import os
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, NoReturn
 from unittest.mock import patch
 
+from triton import knobs
 from triton.backends.compiler import GPUTarget
 from triton.runtime import driver
 
@@ -17,8 +23,24 @@ _FIRST_NUMBER = 1000
 """Triton keeps compiled kernels by the device's number, which must be no real GPU's."""
 
 
-def installed() -> AbstractContextManager[object]:
-    return patch.object(driver, "_active", _Driver())
+@contextmanager
+def installed() -> Iterator[None]:
+    with patch.object(driver, "_active", _Driver()), _writable_cache():
+        yield
+
+
+def _writable_cache() -> AbstractContextManager[object]:
+    """Triton cannot compile without its own cache, which a read-only home denies it."""
+    with suppress(OSError):
+        Path(knobs.cache.dir).mkdir(parents=True, exist_ok=True)
+    if os.access(knobs.cache.dir, os.W_OK):
+        return nullcontext()
+    return patch.dict(os.environ, TRITON_CACHE_DIR=_folder_for_this_run().name)
+
+
+@functools.cache
+def _folder_for_this_run() -> TemporaryDirectory[str]:
+    return TemporaryDirectory(prefix="warpglass-")
 
 
 class _Driver:
