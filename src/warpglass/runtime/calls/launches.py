@@ -170,6 +170,9 @@ def _run(call: Call, launch: Launch) -> Outcome:
         call.process.fault = (_BAD_ACCESSES | _STOPS).get(kind, Status.LAUNCH_FAILURE)
         message = str(fault).removeprefix(f"{place}: ").removeprefix(f"{place.file}: ")
         return Outcome(findings=[Finding(kind, "error", [place], message)])
+    except KeyboardInterrupt:  # it has ended the program too, which can no longer print this
+        print(printed.getvalue(), end="", flush=True)
+        raise
     finally:
         call.process.unprinted += printed.getvalue()
 
