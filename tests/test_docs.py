@@ -6,7 +6,7 @@
   prompt are typed in, and every line must be in the output.
 - A comment line that starts with "Needs" or "Takes" tells the reader why the rest of its block is
   not for a quick try. There, only the syntax and the flags are checked. So it is with installing
-  and with running these tests, which .ci/run does.
+  and with running these tests, which .ci/run does, and with commands inside a sentence.
 """
 
 import os
@@ -21,6 +21,7 @@ from pathlib import Path
 
 import pytest
 
+from warpglass.cli.app import run_command
 from warpglass.frontends.libclc import find_libclc
 
 ROOT = Path(__file__).parent.parent
@@ -105,6 +106,16 @@ def test_commands_that_are_set_apart_have_known_flags(page, bash):
         own_part = command[0].partition(" -- ")[0]
         known = re.findall(r"--[\w-]+", bash(f"{own_part} --help"))
         assert set(re.findall(r"--[\w-]+", own_part)) <= set(known)
+
+
+@pages(None)
+def test_commands_inside_sentences_and_tables_have_known_flags(page):
+    text = page.read_text(encoding="utf-8")
+    for command in re.findall(r"`warpglass ([^`]*)`", text):
+        words = command.partition(" -- ")[0].split()
+        assert run_command([*words, "VALUE", "--help"]) == 0, command
+    for script in re.findall(r"\bpython (\S+\.py)", text):
+        assert (ROOT / script).is_file()
 
 
 @pages(lambda page: blocks(page, "python"))
