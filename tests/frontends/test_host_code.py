@@ -10,7 +10,6 @@ from warpglass.frontends import (
     compile_kernel,
     compile_module,
     kernel_names,
-    resource_usage,
     source_from_code,
 )
 
@@ -121,7 +120,7 @@ def test_a_whole_program(files, compiler):
     assert add.signature == "add(const float* x, float* y, int n)"
     assert add.module.compiler.startswith(compiler)
     assert add.module.warnings == ""
-    assert resource_usage(add).registers > 0
+    assert add.resources.registers > 0
     assert "shfl.sync.down" in add.module.ptx and "vote.sync.ballot" in add.module.ptx
     lines = user_lines(add.module)
     assert {("my app/süm.cu", 14), ("my app/süm.cu", 15)} <= lines

@@ -10,7 +10,6 @@ from warpglass.frontends import (
     Parameter,
     compile_kernel,
     kernel_names,
-    resource_usage,
     source_from_code,
 )
 from warpglass.frontends.cpp.demangle import demangle
@@ -111,7 +110,7 @@ def test_parameter_types():
 def test_one_compile_gives_names_types_and_registers(steps):
     code = 'extern "C" __global__ void a(int n) {}\n__global__ void b(float* x) {}'
     kernel_names(source_from_code(code, "cuda", ()), 80)
-    assert all(resource_usage(kernel(name, code)) for name in "ab")
+    assert all(kernel(name, code).resources for name in "ab")
     assert len(steps) == 1
 
 
@@ -162,8 +161,8 @@ def test_symbols_read_as_cxxfilt_reads_them(symbol):
 
 
 def test_a_register_limit_causes_spills():
-    free = resource_usage(kernel("hungry", HUNGRY))
-    limited = resource_usage(kernel("hungry", HUNGRY, ["--maxrregcount=32"]))
+    free = kernel("hungry", HUNGRY).resources
+    limited = kernel("hungry", HUNGRY, ["--maxrregcount=32"]).resources
     assert free.registers > 96 and free.spill_store_bytes == 0
     assert limited.registers <= 32
     assert min(limited.spill_store_bytes, limited.spill_load_bytes, limited.stack_bytes) > 0
@@ -175,11 +174,11 @@ def test_registers_are_those_that_ptxas_gives_the_returned_ptx():
     Path("k.ptx").write_text(compiled.module.ptx)
     command = ["nvcc", "-cubin", "-arch=sm_80", "--resource-usage", "k.ptx"]
     log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
-    assert f"Used {resource_usage(compiled).registers} registers" in log
+    assert f"Used {compiled.resources.registers} registers" in log
 
 
 def test_old_devices_have_no_register_count():
-    assert resource_usage(kernel("saxpy", capability=10)) is None
+    assert kernel("saxpy", capability=10).resources is None
 
 
 def test_what_the_assembler_rejects_is_a_compile_error():

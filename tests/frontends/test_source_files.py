@@ -13,7 +13,6 @@ from warpglass.frontends import (
     kernel_names,
     nvrtc,
     read_source,
-    resource_usage,
     source_from_code,
 )
 from warpglass.frontends.nvcc import find_nvcc
@@ -71,7 +70,7 @@ def test_bare_ptx_is_passed_on(files):
     assert kernel_names(source, 80) == ["plain", "ns::scale<float, 4>"]
     kernel = compile_kernel(source, "scale<float,4>", 80)
     assert (kernel.symbol, kernel.module.ptx) == ("_ZN2ns5scaleIfLi4EEEvPT_", PTX)
-    assert (kernel.parameters, kernel.signature, resource_usage(kernel)) == (None, "", None)
+    assert (kernel.parameters, kernel.signature, kernel.resources) == (None, "", None)
     own, library = kernel.module.files.values()
     assert (own.text, own.is_user, library.is_user) == ("// the source\n", True, False)
 

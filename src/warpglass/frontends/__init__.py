@@ -8,7 +8,7 @@ from warpglass.frontends.compiled import (
     SourceFile,
 )
 from warpglass.frontends.includes import user_files
-from warpglass.frontends.kernels import compile_kernel, compile_module, kernel_names, resource_usage
+from warpglass.frontends.kernels import compile_kernel, compile_module, kernel_names
 from warpglass.frontends.source import Language, Source, read_source, source_from_code
 
 __all__ = [
@@ -23,7 +23,6 @@ __all__ = [
     "compile_module",
     "kernel_names",
     "read_source",
-    "resource_usage",
     "source_from_code",
     "user_files",
 ]

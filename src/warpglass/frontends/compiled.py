@@ -56,3 +56,4 @@ class CompiledKernel:
     """None where the source types are unknown, as in bare PTX."""
     signature: str
     resources: Resources | None
+    """None for bare PTX and OpenCL, and for devices older than NVIDIA's assembler knows."""

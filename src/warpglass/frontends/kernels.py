@@ -7,7 +7,7 @@ from pathlib import Path
 from warpglass.errors import CompileError, UnsupportedError
 from warpglass.frontends import ptx_text, signatures
 from warpglass.frontends.build import Build, Builder
-from warpglass.frontends.compiled import CompiledKernel, CompiledModule, Resources, SourceFile
+from warpglass.frontends.compiled import CompiledKernel, CompiledModule, SourceFile
 from warpglass.frontends.compiler import Translation
 from warpglass.frontends.cpp.demangle import demangle
 from warpglass.frontends.includes import UserFiles
@@ -58,11 +58,6 @@ def compile_kernel(source: Source, name: str, capability: int) -> CompiledKernel
     module = _cuda_module(source, builder, build)
     resources = build.resources.get(entry.symbol)
     return CompiledKernel(module, entry.symbol, readable, parameters, signature, resources)
-
-
-def resource_usage(kernel: CompiledKernel) -> Resources | None:
-    """None for bare PTX, and for devices older than NVIDIA's assembler knows."""
-    return kernel.resources
 
 
 def _templates(builder: Builder) -> list[str]:
