@@ -115,3 +115,11 @@ def test_a_read_only_array_and_a_lacking_feature():
     assert [each.kind for each in kernel.check(1, 1, (frozen,))] == ["read-only"]
     with pytest.raises(wg.UnsupportedError, match="atomics"):
         kernel.check(1, 1, (np.zeros(1, np.int32),), device="g80")
+
+
+def test_an_allocation_of_no_bytes_can_be_made_but_not_used():
+    kernel = cuda(
+        "__global__ void k(int n) { char *p = (char *)malloc(0); if (n) *p = 1; free(p); }"
+    )
+    assert kernel.check(1, 1, (0,)) == []
+    assert [finding.kind for finding in kernel.check(1, 1, (1,))] == ["out-of-bounds"]

@@ -96,6 +96,12 @@ def test_bad_line_is_named_and_quoted(line, error, message):
     assert line in str(caught.value)
 
 
+@pytest.mark.parametrize("text", [".global .u32 x .entry k() {}", ".entry k() {} .func k() {}"])
+def test_a_kernel_that_is_lost_in_other_text_is_refused(text):
+    with pytest.raises(wg.CompileError, match="does not define the kernel k"):
+        wg.Module(code=PTX_HEADER + text, language="ptx").get_function("k")
+
+
 def test_a_function_is_parsed_only_when_it_is_needed():
     out = np.zeros(1, np.int32)
     ptx("mov.u32 %r2, 4;" + STORE, outside=".entry broken() { ? }")(1, 1, (out,))

@@ -117,6 +117,9 @@ class Module:
             source_map = SourceMap(source, compiled.module)
             with source_map.explaining_errors():
                 parsed = self._parse(compiled.module)
+                kernel = parsed.functions.get(compiled.symbol)
+            if not (kernel and kernel.is_kernel and kernel.body):
+                raise CompileError(f"{source.name} does not define the kernel {name} properly.")
             self._variants[key] = Variant(compiled, parsed, source_map, self._context)
         return self._variants[key]
 

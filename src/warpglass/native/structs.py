@@ -99,7 +99,9 @@ def as_numpy(array: Any, length: int, field: str | None = None) -> NDArray[Any]:
     stride = ctypes.sizeof(array._type_)
     offset, number = field_of(array._type_, field) if field else (0, array._type_)
     memory = (ctypes.c_uint8 * (stride * length)).from_address(address_of(array))
-    return np.ndarray(length, np.dtype(number), memoryview(memory), offset, (stride,))
+    return np.ndarray(
+        length, np.dtype(number), memoryview(memory), offset * (length > 0), (stride,)
+    )
 
 
 # The compiled versions of the two functions below are in numba_bridge.
