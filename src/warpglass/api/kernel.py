@@ -77,7 +77,13 @@ class Kernel:
         )
         with launched(self._variant(chosen), self._context, request, is_timed=False) as run:
             plain_run.run.prepare()
-            run.to_completion(lambda: plain_run.run(run.launch.machine))
+            fuser = run.variant.fuser(run.launch.program)
+
+            def run_slice() -> int:
+                fuser.fuse_hot_segments()
+                return plain_run.run(run.launch.machine)
+
+            run.to_completion(run_slice)
 
     def check(
         self,

@@ -13,6 +13,7 @@ from warpglass.checks.plan import Plan
 from warpglass.debugger.values import with_lasting_registers
 from warpglass.devices.schema import Spec
 from warpglass.engine import address_map
+from warpglass.engine.fusing import Fuser
 from warpglass.engine.program import Program, Target, assemble
 from warpglass.ir.bulk_copies import expand_bulk_copies
 from warpglass.ir.call_graph import CallGraph
@@ -45,6 +46,7 @@ class Variant:
         self._programs: dict[tuple[object, ...], Program] = {}
         self._plans: dict[tuple[object, ...], Plan] = {}
         self._sized: dict[tuple[Variable, ...], Variant] = {}
+        self.fuser = functools.cache(Fuser)
         self.timed_program = functools.cache(self._timed_program)
         self.estimated_registers = functools.cache(self._estimate_registers)
         self.estimated_scalar_registers = functools.cache(self._estimate_scalar_registers)

@@ -15,7 +15,7 @@ from warpglass.engine.state import (
     Wait,
     Warp,
 )
-from warpglass.engine.stepping import Stop, call_handler, guarded, record
+from warpglass.engine.stepping import Stop, call_fused, call_handler, guarded, record, stop_at_fault
 from warpglass.engine.undo import save_pages
 from warpglass.native.compiled import compiled
 
@@ -54,6 +54,17 @@ def _follow_path(machine: Machine, warp: Warp, budget: int) -> Stop:
             path.pc = pc
             machine.instructions += executed
             return Stop.PAUSED
+        if op.segment_length and executed + op.segment_length <= budget:
+            if op.fused:
+                done = call_fused(machine, warp, op, mask)
+                pc += done
+                executed += done
+                if done == op.segment_length:
+                    continue
+                path.pc = pc
+                machine.instructions += executed + 1
+                return stop_at_fault(machine, warp, machine.fault.kind, machine.fault.lane)
+            op.heat += 1
         executed += 1
         lanes = guarded(warp, op, mask)
         outcome = 0

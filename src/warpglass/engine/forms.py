@@ -18,6 +18,24 @@ class Form(NamedTuple):
     warp_size: int
 
 
+class Step(NamedTuple):
+    form: Form
+    first_operand: int
+    """Counted from the segment's first."""
+    operands: tuple[int | None, ...]
+    """None for a word that is filled in at launch."""
+    guard: int
+    guard_flip: int
+
+
+class Segment(NamedTuple):
+    """All that a fused function's code depends on. Registers are known by their offsets."""
+
+    pc: int
+    steps: tuple[Step, ...]
+    live_out: tuple[int, ...]
+
+
 class Malformed(Exception):
     """The operands or modifiers do not fit the instruction."""
 

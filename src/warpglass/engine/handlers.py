@@ -1,6 +1,11 @@
-"""The compiled handler of a form."""
+"""The machine code of a form's handler, and of a fused segment.
 
-from warpglass.engine.forms import Form
+The emitters are slow to import, and not needed once their output is on disk.
+"""
+
+from collections.abc import Callable
+
+from warpglass.engine.forms import Form, Segment
 from warpglass.native import loader
 
 
@@ -8,10 +13,22 @@ def handler_address(form: Form) -> int:
     """Raises `NotImplementedForm` or `Malformed`."""
 
     def write_ir() -> str:
-        # The emitters are slow to import, and not needed once their output is on disk.
         from warpglass.engine.instructions.table import handler_ir
 
         return handler_ir(form)
 
+    return _load(form, write_ir)
+
+
+def segment_address(segment: Segment) -> int:
+    def write_ir() -> str:
+        from warpglass.engine.instructions.fused import segment_ir
+
+        return segment_ir(segment)
+
+    return _load(segment, write_ir)
+
+
+def _load(description: Form | Segment, write_ir: Callable[[], str]) -> int:
     digest = loader.source_digest("ir", "engine", "engine/instructions")
-    return loader.load("handler", f"{form} {digest}", write_ir)
+    return loader.load("handler", f"{description} {digest}", write_ir)

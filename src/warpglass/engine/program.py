@@ -44,7 +44,7 @@ class Target(NamedTuple):
     refusals: Callable[[list[Instruction]], dict[int, str]]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Program:
     linked: Linked
     target: Target
@@ -57,6 +57,8 @@ class Program:
     refusals: dict[int, str]
     """For the ops that the device cannot execute, the key that says so."""
     ops: Array[Op]
+    forms: dict[int, Form]
+    """Of the ops that have a handler."""
     operands: list[int]
     launch_operands: list[tuple[int, Special | Constant]]
     """Places in `operands` to fill in at each launch."""
@@ -85,6 +87,7 @@ class _Assembler:
         self.joins: dict[int, int] = {}
         self.operands: list[int] = []
         self.launch_operands: list[tuple[int, Special | Constant]] = []
+        self.forms: dict[int, Form] = {}
         self.handlers: dict[Form, int] = {}
 
     def assemble(self) -> Program:
@@ -115,6 +118,7 @@ class _Assembler:
             functions=self.functions,
             refusals=self.refusals,
             ops=ops,
+            forms=self.forms,
             operands=self.operands,
             launch_operands=self.launch_operands,
             registers=self.registers,
@@ -192,7 +196,7 @@ class _Assembler:
 
     def encode_computation(self, pc: int, instruction: Instruction, op: Op) -> None:
         self.operands += (self.registers.offsets.get(each, 0) for each in instruction.destinations)
-        form = Form(
+        self.forms[pc] = form = Form(
             instruction.opcode,
             instruction.modifiers,
             instruction.types,

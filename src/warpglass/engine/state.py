@@ -32,6 +32,11 @@ class Op(Struct):
     """An instruction, ready to run."""
 
     handler: I64
+    fused: I64
+    """The function of the segment that starts here, once it is compiled."""
+    segment_length: I32
+    heat: I32
+    """How often the segment has run without that."""
     operands: I32
     """Where its operands start in `Machine.operands`."""
     guard: I32

@@ -39,6 +39,12 @@ def call_handler(machine: Machine, warp: Warp, op: Op, lanes: int) -> int:
 
 
 @compiled
+def call_fused(machine: Machine, warp: Warp, op: Op, mask: int) -> int:
+    operands = address_of(rest(machine.operands, op.operands))
+    return call(op.fused, address_of(machine), address_of(warp), warp.registers, operands, mask)
+
+
+@compiled
 def record(machine: Machine, pc: int, active: int, lanes: int) -> None:
     event = machine.events[machine.event_count]
     event.pc, event.row, event.active, event.lanes = pc, machine.next_row, active, lanes

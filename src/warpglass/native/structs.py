@@ -10,6 +10,7 @@ no references. It sees every integer field as a signed 64-bit value. Arrays carr
 """
 
 import ctypes
+import mmap
 import typing
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any, Generic, TypeVar
@@ -27,6 +28,7 @@ F64 = Annotated[float, ctypes.c_double]
 T = TypeVar("T")
 
 _CACHE_LINE_BYTES = 64
+_OWN_PAGES_BYTES = 1 << 18
 
 
 class Array(Generic[T]):
@@ -80,6 +82,11 @@ def field_of(struct: Any, name: str) -> tuple[int, Any]:
 
 def aligned_zeros(size: int) -> NDArray[np.uint8]:
     """Bytes that start a cache line, and whose pages cost nothing until touched."""
+    if size >= _OWN_PAGES_BYTES:  # malloc may reuse memory, all of which it must then clear
+        try:
+            return np.frombuffer(mmap.mmap(-1, size, access=mmap.ACCESS_COPY), np.uint8)
+        except (OSError, OverflowError):
+            raise MemoryError(f"cannot allocate {size:,} bytes") from None
     memory = np.zeros(size + _CACHE_LINE_BYTES, np.uint8)
     return memory[-memory.ctypes.data % _CACHE_LINE_BYTES :][:size]
 

@@ -25,15 +25,22 @@ class Access:
         self, e: Emitter, source: int, space: Space, size: int, is_write: bool = False
     ) -> None:
         self.e, self.space, self.size, self.is_write = e, space, size, is_write
-        self.addresses = e.read(source, Type.U64) + e.read(source + 1, Type.U64)
-        if e.form.sources[source] == 32 or space is Space.SHARED:
-            self.addresses &= 2**32 - 1
+        self._source = source
+        self.addresses = self.address_of(None)
         self.is_fixed = e.form.sources[source] == IMMEDIATE and space not in PER_THREAD
         """Every lane has the same place, whatever the registers hold."""
         # Read once, since LLVM cannot know that a kernel's stores leave these alone.
         self._shared = _Extent(e.warp["shared_memory"], e.machine["shared_bytes"])
         self._stacks = _Extent(e.warp["local_memory"], e.machine["stack_bytes"])
         self._thread_numbers = e.warp["registers"]
+
+    def address_of(self, lane: int | None) -> Value:
+        """Worked out from the operands, in one lane or in all."""
+        e, source = self.e, self._source
+        number = None if lane is None else e.number(lane)
+        address = e.read(source, Type.U64, number) + e.read(source + 1, Type.U64, number)
+        is_short = e.form.sources[source] == 32 or self.space is Space.SHARED
+        return address & 2**32 - 1 if is_short else address
 
     def publish(self, row: int = 0) -> None:
         """Leave the addresses for whoever follows the events, and for `address_in`."""

@@ -78,8 +78,7 @@ class Cell:
 
 class Emitter:
     def __init__(self, form: Form) -> None:
-        self.form = form
-        self.opcode, self.types, self.width = form.opcode, form.types, form.warp_size
+        self.form, self.width = form, form.warp_size
         self.module = ir.Module()
         signature = ir.FunctionType(WORD, [*[BYTE.as_pointer()] * 4, WORD])
         function = ir.Function(self.module, signature, SYMBOL)
@@ -93,6 +92,14 @@ class Emitter:
         self.lanes = Value(builder, lanes, Type.U64)
         """The mask of the lanes that execute. It is never empty."""
         self._unused = set(range(len(form.destinations) + len(form.sources)))
+
+    @property
+    def opcode(self) -> str:
+        return self.form.opcode
+
+    @property
+    def types(self) -> tuple[Type, ...]:
+        return self.form.types
 
     @property
     def type(self) -> Type:
@@ -135,7 +142,7 @@ class Emitter:
     def read(self, index: int, type: Type | None = None, lane: Value | None = None) -> Value:
         """A source in every lane, or in one. A register of another size is cut or zero-extended."""
         type = type or self.type
-        word = self._operand(len(self.form.destinations) + index)
+        word = self._operand(position := len(self.form.destinations) + index)
         kind = self.form.sources[index]
         width = self.width if lane is None else None
         if kind == IMMEDIATE or isinstance(kind, str):
@@ -145,11 +152,8 @@ class Emitter:
             )
         if (kind == 1) != (type is Type.PRED):
             raise Malformed
-        if kind == 1:
-            predicate = self.load(self._register(word), Type.U64).as_predicate(self.width)
-            return predicate if lane is None else predicate.at(lane)
-        address = self._register(word if lane is None else word + lane * (kind // 8))
-        return _resized(self.load(address, integer(kind), width), type)
+        value = self._get(position, kind, lane)
+        return value if kind == 1 else _resized(value, type)
 
     def read_all(self, type: Type | None = None) -> list[Value]:
         return [self.read(index, type) for index in range(len(self.form.sources))]
@@ -162,23 +166,12 @@ class Emitter:
         """Set a destination in the executing lanes, or in one. A wider one is extended."""
         if index >= len(self.form.destinations):
             raise Malformed
-        word, bits = self._operand(index), self.form.destinations[index]
-        if bits == 0:
+        self._unused.discard(index)
+        if (bits := self.form.destinations[index]) == 0:
             return
         if (bits == 1) != (value.type is Type.PRED):
             raise Malformed
-        if bits == 1:
-            lanes = self.lanes if lane is None else self.number(1) << lane
-            old = self.load(self._register(word), Type.U64)
-            self.store(
-                old & ~lanes | value.spread(self.width).as_mask() & lanes, self._register(word)
-            )
-            return
-        value = (value if value.type.is_signed else value.bits).to(integer(bits))
-        if lane is None:
-            self._write_masked(value.spread(self.width), self._register(word))
-        else:
-            self.store(value, self._register(word + lane * (bits // 8)))
+        self._set(index, value if bits == 1 else value.extended(bits), lane)
 
     def scratch(self, index: int) -> Value:
         """The host address of a source register, for an emitter that uses it as memory."""
@@ -261,13 +254,40 @@ class Emitter:
             return self.builder.inttoptr(address.llvm, pointee.as_pointer())
         return self.builder.bitcast(address, pointee.as_pointer())
 
-    def _write_masked(self, value: Value, pointer: Any) -> None:
+    def _get(self, position: int, bits: int, lane: Value | None) -> Value:
+        word = self._operand(position)
+        if lane is None or bits == 1:
+            value = self._load_register(self._register(word), bits)
+            return value if lane is None else value.at(lane)
+        return self.load(self._register(word + lane * (bits // 8)), integer(bits))
+
+    def _set(self, position: int, value: Value, lane: Value | None) -> None:
+        word = self._operand(position)
+        if value.type is Type.PRED:
+            lanes = self.lanes if lane is None else self.number(1) << lane
+            self._store_mask(value.spread(self.width).as_mask(), lanes, self._register(word))
+        elif lane is None:
+            self._store_masked([(value.spread(self.width), self._register(word))])
+        else:
+            self.store(value, self._register(word + lane * value.type.bytes))
+
+    def _load_register(self, pointer: Any, bits: int) -> Value:
+        if bits == 1:
+            return self.load(pointer, Type.U64).as_predicate(self.width)
+        return self.load(pointer, integer(bits), self.width)
+
+    def _store_mask(self, mask: Value, lanes: Value, pointer: Any) -> None:
+        self.store(self.load(pointer, Type.U64) & ~lanes | mask & lanes, pointer)
+
+    def _store_masked(self, writes: list[tuple[Value, Any]]) -> None:
         with self.builder.if_else(self.lanes.equals(2**self.width - 1).llvm) as (whole, partial):
             with whole:
-                self.store(value, pointer)
+                for value, pointer in writes:
+                    self.store(value, pointer)
             with partial:
-                old = self.load(pointer, value.type, self.width)
-                self.store(self.lanes.as_predicate(self.width).select(value, old), pointer)
+                for value, pointer in writes:
+                    old = self.load(pointer, value.type, self.width)
+                    self.store(self.lanes.as_predicate(self.width).select(value, old), pointer)
 
     def _special(self, name: str) -> Value:
         """The special registers that are the same in every lane but differ within a launch."""

@@ -62,14 +62,18 @@ def families() -> list[Family]:
     return _families
 
 
-def handler_ir(form: Form) -> str:
+def emitter_of(form: Form) -> Emit:
     family = next((each for each in families() if each.covers(form)), None)
     if family is None:
         words = {form.opcode, *form.modifiers}
         raise NotImplementedForm(*(name for name, marks in LEFT_OUT.items() if words & set(marks)))
-    emitter = Emitter(form)
+    return family.emit
+
+
+def handler_ir(form: Form) -> str:
+    emit, emitter = emitter_of(form), Emitter(form)
     try:
-        family.emit(emitter)
+        emit(emitter)
     except ValueError as error:  # too many or too few operands or types to unpack
         raise Malformed from error
     return emitter.finish()

@@ -7,6 +7,7 @@ division by zero kills the process, in masked-off lanes too.
 """
 
 import struct
+from collections.abc import Iterable
 from typing import Any
 
 from llvmlite import ir
@@ -88,6 +89,10 @@ class Value:
         """The same bits as an unsigned integer."""
         return self.view(integer(self.type.bits))
 
+    def extended(self, bits: int) -> "Value":
+        """As a register of this size holds it."""
+        return (self if self.type.is_signed else self.bits).to(integer(bits))
+
     # Lanes
 
     def at(self, lane: "Value | int") -> "Value":
@@ -104,6 +109,13 @@ class Value:
         for lane in range(lanes.width or 0):
             result = result.replacing(lane, self.at(lanes.at(lane)))
         return result
+
+    def shuffled(self, lanes: Iterable[int], following: "Value | None" = None) -> "Value":
+        """The elements of these lanes. Those past its own are the ones of `following`."""
+        numbers = list(lanes)
+        order = ir.Constant(llvm_type(Type.U32, len(numbers)), numbers)
+        second = self if following is None else following
+        return self._new(self.builder.shuffle_vector(self.llvm, second.llvm, order))
 
     def as_mask(self) -> "Value":
         """A predicate as one 64-bit number with a bit per lane."""
@@ -241,3 +253,12 @@ class Value:
 
 
 Operand = Value | int | float
+
+
+def concatenated(vectors: list[Value]) -> Value:
+    """Of equal widths, and a power of two of them."""
+    if len(vectors) == 1:
+        return vectors[0]
+    half = len(vectors) // 2
+    first, second = concatenated(vectors[:half]), concatenated(vectors[half:])
+    return first.shuffled(range(2 * (first.width or 0)), second)
