@@ -18,7 +18,7 @@ def start_next_block(machine: Machine, place: int, core: int) -> None:
     row = number // machine.grid_x
     block.number, block.core = number, core
     block.x, block.y, block.z = number % machine.grid_x, row % machine.grid_y, row // machine.grid_y
-    block.live_warps = machine.warps_per_block
+    block.live_warps, block.awaited_barriers = machine.warps_per_block, 0
     for index in range(BARRIERS_PER_BLOCK):
         barrier = block.barriers[index]
         barrier.arrived_warps = barrier.votes = barrier.voters = 0

@@ -2,9 +2,10 @@
 
 from warpglass.engine import reconvergence
 from warpglass.engine.regrouping import regroup
-from warpglass.engine.state import BARRIERS_PER_BLOCK, Block, Machine, Wait, Warp
+from warpglass.engine.state import Block, Machine, Wait, Warp
 from warpglass.native.compiled import compiled
 from warpglass.native.fifo import push
+from warpglass.native.primitives import lowest_bit
 
 EVERY_LANE = -1
 
@@ -13,7 +14,7 @@ EVERY_LANE = -1
 def choose_path(machine: Machine, warp: Warp) -> bool:
     """Set the warp's current path, unless all must wait."""
     index = warp.path_count - 1
-    if machine.has_independent_threads:
+    if index > 0 and machine.has_independent_threads:
         index = reconvergence.find_runnable(warp, warp.path_count)
     if index < 0 or warp.paths[index].wait != Wait.NOTHING:
         return False
@@ -36,6 +37,8 @@ def give_way(machine: Machine, warp: Warp) -> None:
 def come_to_rest(machine: Machine, warp: Warp) -> bool:
     """No path can run. Whether the warp had to wait as a whole, be it only for an instant."""
     block = machine.blocks[warp.block]
+    if warp.path_count == 1 and warp.paths[0].wait == Wait.BARRIER:  # by far the commonest
+        return _arrive_at_barrier(machine, warp, block)
     if machine.regroups and (warp.path_count == 0 or _has_path_waiting_for(warp, Wait.REGROUP)):
         _await_regrouping(machine, warp, block)
     elif warp.path_count == 0:
@@ -97,9 +100,10 @@ def _await_regrouping(machine: Machine, warp: Warp, block: Block) -> None:
 @compiled
 def _recount_barriers(machine: Machine, place: int) -> None:
     """None waits for a warp that has exited, or that has no threads at the moment."""
-    for number in range(BARRIERS_PER_BLOCK):
-        if machine.blocks[place].barriers[number].arrived_warps:
-            _open_if_complete(machine, place, number)
+    numbers = machine.blocks[place].awaited_barriers
+    while numbers:
+        _open_if_complete(machine, place, lowest_bit(numbers))
+        numbers &= numbers - 1
 
 
 @compiled
@@ -107,6 +111,7 @@ def _arrive_at_barrier(machine: Machine, warp: Warp, block: Block) -> bool:
     path = warp.paths[warp.path_count - 1]
     number, only_passes = path.awaited, path.wait == Wait.ARRIVAL
     block.barriers[number].arrived_warps += 1
+    block.awaited_barriers |= 1 << number
     if only_passes:
         reconvergence.resume(warp, Wait.ARRIVAL, number, EVERY_LANE)
     else:
@@ -128,7 +133,11 @@ def _open_if_complete(machine: Machine, place: int, number: int) -> None:
         warp = machine.warps[place * machine.warps_per_block + index]
         if warp.wait == Wait.BARRIER and warp.barrier == number:
             warp.votes, warp.voters = barrier.votes, barrier.voters
-            reconvergence.resume(warp, Wait.BARRIER, number, EVERY_LANE)
+            if warp.path_count == 1:
+                warp.paths[0].wait = Wait.NOTHING
+            else:
+                reconvergence.resume(warp, Wait.BARRIER, number, EVERY_LANE)
             wake(machine, warp)
     barrier.arrived_warps = barrier.votes = barrier.voters = 0
+    block.awaited_barriers &= ~(1 << number)
     machine.changes += 1

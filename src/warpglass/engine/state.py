@@ -207,6 +207,8 @@ class Block(Struct):
     z: I32
     core: I32
     live_warps: I32
+    awaited_barriers: I32
+    """A bit for each at which a warp has arrived."""
     barriers: Annotated[Array[Barrier], Inline(BARRIERS_PER_BLOCK)]
 
     # Where threads are regrouped

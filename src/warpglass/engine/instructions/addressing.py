@@ -5,6 +5,7 @@ from typing import NamedTuple
 from warpglass.engine import address_map
 from warpglass.engine.forms import IMMEDIATE
 from warpglass.engine.instructions.emitter import Emitter
+from warpglass.engine.instructions.operands import require
 from warpglass.engine.instructions.values import Value
 from warpglass.engine.state import FaultKind, Region
 from warpglass.ir.instructions import Space
@@ -18,6 +19,22 @@ class _Extent(NamedTuple):
     size: Value
 
 
+class Buffer(NamedTuple):
+    start: Value
+    """Its device address."""
+    extent: _Extent
+
+    def holds(self, address: Value, size: int, span: int) -> Value:
+        """Whether `span` bytes lie inside, aligned to `size`."""
+        offset, shift = address - self.start, size.bit_length() - 1
+        # Rotating moves any misalignment into the high bits, so one comparison checks both.
+        elements = self.extent.size.call("usub.sat", span - size) >> shift
+        return offset.call("fshr", offset, shift) < elements
+
+    def host_address(self, address: Value) -> Value:
+        return address + (self.extent.host_address - self.start)
+
+
 class Access:
     """One address operand of an instruction: a base and an offset among its sources."""
 
@@ -25,8 +42,10 @@ class Access:
         self, e: Emitter, source: int, space: Space, size: int, is_write: bool = False
     ) -> None:
         self.e, self.space, self.size, self.is_write = e, space, size, is_write
-        self._source = source
-        self.addresses = self.address_of(None)
+        self._offset = e.read(source + 1, Type.U64, e.number(0))
+        require(e.form.sources[source + 1] == IMMEDIATE)
+        self._is_short = e.form.sources[source] == 32 or space is Space.SHARED
+        self.addresses = self.address_from(e.read(source, Type.U64))
         self.is_fixed = e.form.sources[source] == IMMEDIATE and space not in PER_THREAD
         """Every lane has the same place, whatever the registers hold."""
         # Read once, since LLVM cannot know that a kernel's stores leave these alone.
@@ -34,13 +53,9 @@ class Access:
         self._stacks = _Extent(e.warp["local_memory"], e.machine["stack_bytes"])
         self._thread_numbers = e.warp["registers"]
 
-    def address_of(self, lane: int | None) -> Value:
-        """Worked out from the operands, in one lane or in all."""
-        e, source = self.e, self._source
-        number = None if lane is None else e.number(lane)
-        address = e.read(source, Type.U64, number) + e.read(source + 1, Type.U64, number)
-        is_short = e.form.sources[source] == 32 or self.space is Space.SHARED
-        return address & 2**32 - 1 if is_short else address
+    def address_from(self, base: Value) -> Value:
+        address = base.to(Type.U64) + self._offset
+        return address & 2**32 - 1 if self._is_short else address
 
     def publish(self, row: int = 0) -> None:
         """Leave the addresses for whoever follows the events, and for `address_in`."""
@@ -52,11 +67,11 @@ class Access:
 
     def locate(self, address: Value, lane: Value) -> Value:
         """The host address of one lane's access. A bad one ends the handler with a fault."""
-        host_address, is_valid = self._translate(address, self.size, lane)
-        with self.e.when(~is_valid, likely=False):
+        buffer = self.buffer_around(address, lane)
+        with self.e.when(~buffer.holds(address, self.size, self.size), likely=False):
             details = {"space": self.space, "size": self.size, "is_write": self.is_write}
             self.e.fault(FaultKind.ACCESS, lane, address=address, **details)
-        return host_address
+        return buffer.host_address(address)
 
     def locate_start(self, address: Value, lane: Value, length: Value) -> Value:
         """As `locate`, for an access that is aligned as a whole but touches only `length` bytes."""
@@ -70,7 +85,13 @@ class Access:
 
     def locate_for_all(self, address: Value, span: int) -> tuple[Value, Value]:
         """The host address of `span` bytes that all lanes share, and whether they are valid."""
-        return self._translate(address, span, None)
+        buffer = self.buffer_around(address)
+        return buffer.host_address(address), buffer.holds(address, self.size, span)
+
+    def buffer_around(self, address: Value, lane: Value | None = None) -> Buffer:
+        """Without a lane, one that all lanes could share: a stack counts as empty."""
+        extent, offset = self._find(address, lane)
+        return Buffer(address - offset, extent)
 
     def is_shared(self, address: Value) -> Value:
         if self.space is Space.GENERIC:
@@ -81,13 +102,6 @@ class Access:
         if self.space is Space.GENERIC:
             return address - address_map.LOCAL_START < address_map.WINDOW_BYTES
         return self.e.number(self.space in PER_THREAD, Type.PRED)
-
-    def _translate(self, address: Value, span: int, lane: Value | None) -> tuple[Value, Value]:
-        extent, offset = self._find(address, lane)
-        # Rotating moves any misalignment into the high bits, so one comparison checks both.
-        shift = self.size.bit_length() - 1
-        elements = extent.size.call("usub.sat", span - self.size) >> shift
-        return extent.host_address + offset, offset.call("fshr", offset, shift) < elements
 
     def _find(self, address: Value, lane: Value | None) -> tuple[_Extent, Value]:
         """What the address must lie in, and its offset there."""

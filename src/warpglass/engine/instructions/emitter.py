@@ -76,6 +76,12 @@ class Cell:
         self._builder.store(value.llvm, self._pointer)
 
 
+class _VolatileStore(ir.StoreInstr):  # type: ignore[misc]
+    def descr(self, text: list[str]) -> None:
+        super().descr(text)
+        text[-1] = text[-1].replace("store", "store volatile", 1)
+
+
 class Emitter:
     def __init__(self, form: Form) -> None:
         self.form, self.width = form, form.warp_size
@@ -288,6 +294,8 @@ class Emitter:
                 for value, pointer in writes:
                     old = self.load(pointer, value.type, self.width)
                     self.store(self.lanes.as_predicate(self.width).select(value, old), pointer)
+                    # Or LLVM would make a masked store of it, which is slow on many processors.
+                    self.builder.block.instructions[-1].__class__ = _VolatileStore
 
     def _special(self, name: str) -> Value:
         """The special registers that are the same in every lane but differ within a launch."""

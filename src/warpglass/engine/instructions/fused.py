@@ -9,10 +9,12 @@ from typing import Any
 
 from warpglass.engine.forms import Segment, Step
 from warpglass.engine.instructions import runs
+from warpglass.engine.instructions.addressing import Access
 from warpglass.engine.instructions.emitter import Emitter
 from warpglass.engine.instructions.table import emitter_of
 from warpglass.engine.instructions.values import Value
 from warpglass.engine.state import NO_GUARD, Op, Outcome
+from warpglass.ir.instructions import space_in, vector_length
 from warpglass.ir.types import Type, integer
 from warpglass.native.fields import BYTE, WORD, at_offset
 
@@ -29,7 +31,7 @@ class _FusedEmitter(Emitter):
         self._segment, self._active = segment, self.lanes
         self._values: dict[int, Value] = {}
         """By offset in the register file: a vector of integers, or of predicates."""
-        self._shapes: dict[tuple[Value, int], runs.Shape] = {}
+        self._pointers: dict[tuple[object, ...], runs.Pointer] = {}
         with self.builder.goto_entry_block():
             self._spare_registers = self.builder.alloca(BYTE, _MOST_OPERANDS * 8 * self.width)
             self._spare_registers.align = 64
@@ -66,36 +68,44 @@ class _FusedEmitter(Emitter):
     # Accesses
 
     def _access(self, done: int) -> None:
-        """Addresses that form runs are served here, and all others by the instruction's handler."""
-        is_write = self.opcode == "st"
-        loaded = [self.cell(self._nothing(bits)) for bits in self.form.destinations if bits]
+        """Regular addresses are served here, and all others by the instruction's handler."""
+        size, is_write = self.type.bytes * vector_length(self.form.modifiers), self.opcode == "st"
+        access = Access(self, 0, space_in(self.form.modifiers), size, is_write)
+        sizes = {at: bits for at, bits in enumerate(self.form.destinations) if bits}
+        width = None if access.is_fixed else self.width
+        loaded = {at: self.cell(self.number(0, integer(sizes[at])).spread(width)) for at in sizes}
         end = self.builder.append_basic_block()
 
         def finish(values: list[Value]) -> None:
-            kept = (each for each in zip(values, self.form.destinations, strict=False) if each[1])
-            for cell, (value, bits) in zip(loaded, kept, strict=True):
-                cell.value = value.extended(bits).spread(self.width)
+            for position, cell in loaded.items():
+                cell.value = values[position].extended(sizes[position])
             self.builder.branch(end)
 
         # What is first read inside a branch could not be used after it.
         sources = {at: self._value_at(*each) for at, each in self._registers_among_sources()}
-        runs.access(self, self._shape_of, is_write, finish)
+        if access.is_fixed and not is_write:
+            start, is_valid = access.locate_for_all(access.addresses.at(0), size)
+            with self.when(is_valid, likely=True):
+                places = range(0, size, self.type.bytes)
+                finish([self.load(start + place, self.type) for place in places])
+        elif self.form.sources[0] in (32, 64):
+            serve = runs.store if is_write else runs.load
+            serve(
+                self, access, self._pointer_of(access, sources[len(self.form.destinations)]), finish
+            )
         with self.when(self.lanes.differs(0)):
-            finish(self._call_handler(done, sources))
+            values = self._call_handler(done, sources)
+            finish([each.at(self.first_lane) if access.is_fixed else each for each in values])
         self.builder.branch(end)
         self.builder.position_at_end(end)
-        positions = (index for index, bits in enumerate(self.form.destinations) if bits)
-        for position, cell in zip(positions, loaded, strict=True):
+        for position, cell in loaded.items():
             self._set(position, cell.value, None)
 
-    def _shape_of(self, size: int) -> runs.Shape:
-        """Accesses through one pointer share the look at it."""
-        base = self._value_at(self._word(len(self.form.destinations)), int(self.form.sources[0]))
-        if self._guard is not None:
-            return runs.shape_of(self, base, size)
-        if (base, size) not in self._shapes:
-            self._shapes[base, size] = runs.shape_of(self, base, size)
-        return self._shapes[base, size]
+    def _pointer_of(self, access: Access, base: Value) -> runs.Pointer:
+        key = base, access.size, access.space, access.is_write, self._guard
+        if key not in self._pointers:
+            self._pointers[key] = runs.examine(self, access, base)
+        return self._pointers[key]
 
     def _call_handler(self, done: int, sources: dict[int, Value]) -> list[Value]:
         """With a register file of its own, which holds only the instruction's operands."""
@@ -131,9 +141,6 @@ class _FusedEmitter(Emitter):
             for position, kind in enumerate(self.form.sources, len(self.form.destinations))
             if isinstance(kind, int) and kind
         ]
-
-    def _nothing(self, bits: int) -> Value:
-        return self.number(0, integer(bits)).spread(self.width)
 
     # Operands
 

@@ -43,6 +43,8 @@ def load(e: Emitter) -> None:
                 e.write(e.load(host_address, e.type, e.width))
         with _when_uniform(e, access, count * e.type.bytes) as host_address:
             deliver(host_address, None, range(count))
+        with _when_in_one_buffer(e, access, len(pieces)) as (host_address, lane):
+            deliver(host_address, lane, range(count))
     for piece in pieces:
         with e.each_lane() as lane:
             address = access.address_in(lane) + piece.start * e.type.bytes
@@ -53,18 +55,23 @@ def load(e: Emitter) -> None:
 def store(e: Emitter) -> None:
     count, pieces = vector_length(e.form.modifiers), _pieces(e)
     access = open_access(e, e.type.bytes * len(pieces[0]), is_write=True)
+
+    def collect(host_address: Value, lane: Value, piece: range) -> None:
+        for place, index in enumerate(piece):
+            e.store(e.read(2 + index, lane=lane), host_address + place * e.type.bytes)
+
     if access.space not in PER_THREAD:
         is_seen_by_others = (~access.is_local(access.addresses)).spread(e.width).as_mask() & e.lanes
         e.note_change(is_seen_by_others.differs(0).to(Type.U64))
         if count == 1:
             with _when_contiguous(e, access) as host_address:
                 e.store(e.read(2), host_address)
+        with _when_in_one_buffer(e, access, len(pieces)) as (host_address, lane):
+            collect(host_address, lane, range(count))
     for piece in pieces:
         with e.each_lane() as lane:
             address = access.address_in(lane) + piece.start * e.type.bytes
-            host_address = access.locate(address, lane)
-            for place, index in enumerate(piece):
-                e.store(e.read(2 + index, lane=lane), host_address + place * e.type.bytes)
+            collect(access.locate(address, lane), lane, piece)
 
 
 @instruction("spill reload", "b32 b64", "local")
@@ -120,6 +127,17 @@ def _when_uniform(e: Emitter, access: Access, span: int) -> Iterator[Value]:
     last = access.address_in(63 - e.lanes.call("ctlz", flags=(True,)))
     with e.when(first.equals(last)), _when_all_are(e, access, first, span) as host_address:
         yield host_address
+
+
+@contextmanager
+def _when_in_one_buffer(e: Emitter, access: Access, pieces: int) -> Iterator[tuple[Value, Value]]:
+    """Checks all lanes at once. Then loops over them, with each one's host address."""
+    buffer = access.buffer_around(access.address_in(e.first_lane))
+    inside = buffer.holds(access.addresses, access.size, pieces * access.size)
+    with e.when((~inside.as_mask() & e.lanes).equals(0), likely=True):
+        with e.each_lane() as lane:
+            yield buffer.host_address(access.address_in(lane)), lane
+        e.leave()
 
 
 @contextmanager
