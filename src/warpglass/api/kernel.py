@@ -1,18 +1,19 @@
 """A kernel, and the ways to launch it."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from typing import Any
 
 from warpglass.api.arguments import Parameter
 from warpglass.api.checking import findings_of
 from warpglass.api.context import Context
 from warpglass.api.estimating import estimate_of
-from warpglass.api.launching import Request, launched
+from warpglass.api.launching import Request, Run, launched
 from warpglass.api.profile import Profile
 from warpglass.api.profiling import profile_of
+from warpglass.api.running import run_plainly
 from warpglass.api.variant import Variant
 from warpglass.devices import Device, DeviceLike, load_device
-from warpglass.engine import plain_run
 from warpglass.results import Finding
 
 Extent = int | Sequence[int]
@@ -63,27 +64,10 @@ class Kernel:
         global_offset: Extent | None = None,
     ) -> None:
         """Run the kernel. Arrays change in place, and printf goes to `sys.stdout`."""
-        chosen = self._chosen(device)
-        request = Request(
-            grid,
-            block,
-            args,
-            chosen,
-            shared_mem,
-            cooperative,
-            timeout,
-            max_instructions,
-            global_offset,
-        )
-        with launched(self._variant(chosen), self._context, request, is_timed=False) as run:
-            plain_run.run.prepare()
-            fuser = run.variant.fuser(run.launch.program)
-
-            def run_slice() -> int:
-                fuser.fuse_hot_segments()
-                return plain_run.run(run.launch.machine)
-
-            run.to_completion(run_slice)
+        options = shared_mem, cooperative, timeout, max_instructions, global_offset
+        request = Request(grid, block, args, self._chosen(device), *options)
+        with self._launched(request, is_timed=False) as run:
+            run_plainly(run)
 
     def check(
         self,
@@ -103,23 +87,12 @@ class Kernel:
 
         The optimiser deletes bugs, so this compiles with -G unless `optimized` is set.
         """
-        chosen = self._chosen(device)
-        request = Request(
-            grid,
-            block,
-            args,
-            chosen,
-            shared_mem,
-            cooperative,
-            timeout,
-            max_instructions,
-            global_offset,
-        )
+        options = shared_mem, cooperative, timeout, max_instructions, global_offset
+        request = Request(grid, block, args, self._chosen(device), *options)
         with self._context.lock:
-            checked = self._variant(chosen, is_debug=not optimized).sized_for(args)
-            plan = checked.plan(chosen.spec)
-        stand_in = checked, plan.program
-        with launched(self._variant(chosen), self._context, request, False, stand_in) as run:
+            checked = self._variant(request.device, is_debug=not optimized).sized_for(args)
+            plan = checked.plan(request.device.spec)
+        with self._launched(request, is_timed=False, stand_in=(checked, plan.program)) as run:
             return findings_of(run, plan)
 
     def profile(
@@ -143,22 +116,10 @@ class Kernel:
         `registers` (per thread) and `max_blocks_per_core` change only the occupancy. Without
         `advice`, nothing is simulated again.
         """
-        chosen = self._chosen(device)
-        request = Request(
-            grid,
-            block,
-            args,
-            chosen,
-            shared_mem,
-            cooperative,
-            timeout,
-            max_instructions,
-            global_offset,
-        )
-        request = request._replace(
-            registers=registers, max_blocks_per_core=max_blocks_per_core, advice=advice
-        )
-        with launched(self._variant(chosen), self._context, request, is_timed=True) as run:
+        options = shared_mem, cooperative, timeout, max_instructions, global_offset
+        timing = registers, max_blocks_per_core, advice
+        request = Request(grid, block, args, self._chosen(device), *options, *timing)
+        with self._launched(request, is_timed=True) as run:
             return Profile(profile_of(run, self._options))
 
     def estimate(
@@ -181,23 +142,14 @@ class Kernel:
 
         Arrays and variables stay as they were, and printf prints nothing.
         """
-        chosen = self._chosen(device)
-        request = Request(
-            grid,
-            block,
-            args,
-            chosen,
-            shared_mem,
-            cooperative,
-            timeout,
-            max_instructions,
-            global_offset,
-        )
-        request = request._replace(
-            registers=registers, max_blocks_per_core=max_blocks_per_core, advice=advice
-        )
-        with launched(self._variant(chosen), self._context, request, is_timed=True) as run:
+        options = shared_mem, cooperative, timeout, max_instructions, global_offset
+        timing = registers, max_blocks_per_core, advice
+        request = Request(grid, block, args, self._chosen(device), *options, *timing)
+        with self._launched(request, is_timed=True) as run:
             return Profile(estimate_of(run, self._options))
+
+    def _launched(self, request: Request, **how: Any) -> AbstractContextManager[Run]:
+        return launched(self._variant(request.device), self._context, request, **how)
 
     def _chosen(self, device: DeviceLike | None) -> Device:
         return self._device if device is None else load_device(device)

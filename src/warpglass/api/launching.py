@@ -167,6 +167,7 @@ def launched(
             has_independent_threads=spec.core.divergence == "independent",
             keeps_home_lanes=spec.core.divergence == "regroup-in-lane",
             nanoseconds_per_cycle=1000 / spec.chip.clock_mhz,
+            is_sparse=not is_timed,
         )
         variant, program = stand_in or (variant, program)
         geometry = Geometry(

@@ -1,7 +1,7 @@
 """A kernel as compiled for one compute capability, and the programs made from that."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from warpglass import frontends
@@ -18,7 +18,7 @@ from warpglass.engine.program import Program, Target, assemble
 from warpglass.ir.bulk_copies import expand_bulk_copies
 from warpglass.ir.call_graph import CallGraph
 from warpglass.ir.contraction import contract
-from warpglass.ir.linking import link
+from warpglass.ir.linking import Linked, link
 from warpglass.ir.module import DebugInfo, Function, Module, Variable
 from warpglass.ir.promotion import promote
 from warpglass.ir.types import Type
@@ -69,7 +69,8 @@ class Variant:
         key = spec.core.warp_size, spec.core.regroups, spec.features, is_timed and spec
         if key not in self._programs:
             with self.source_map.explaining_errors():
-                self._programs[key] = self._assemble(spec, is_timed)
+                finish = functools.partial(self._lowered, spec) if is_timed else self._folded
+                self._programs[key] = assemble(self._link(finish), _target(spec))
         return self._programs[key]
 
     def plan(self, spec: Spec) -> Plan:
@@ -77,14 +78,15 @@ class Variant:
         key = spec.core.warp_size, spec.features
         if key not in self._plans:
             with self.source_map.explaining_errors():
-                program = self._assemble(spec, is_timed=False, is_checked=True)
+                # Regrouping orders nothing that a stack does not.
+                target = _target(spec)._replace(regroups=False)
+                program = assemble(self._link(sets_apart=True), target)
             self._plans[key] = Plan(program, self.debug, self.source_map)
         return self._plans[key]
 
     def steppable(self, spec: Spec) -> Program:
         """For the debugger, in which no register's value is lost."""
-        program = self.program(spec, is_timed=False)
-        return assemble(with_lasting_registers(program.linked), program.target)
+        return assemble(with_lasting_registers(self._link()), _target(spec))
 
     @functools.cached_property
     def debug(self) -> DebugInfo:
@@ -115,7 +117,18 @@ class Variant:
 
         return CallGraph(self._module, self.compiled.symbol, folded)
 
-    def _assemble(self, spec: Spec, is_timed: bool, is_checked: bool = False) -> Program:
+    def _lowered(self, spec: Spec, function: Function) -> Function:
+        return lower(function, self._module, spec, self.allocation(spec))
+
+    def _folded(self, function: Function) -> Function:
+        """Without timing, this is only for speed."""
+        if self._module.is_debug:
+            return function
+        return replace(function, body=folding.fold(function, self._module))
+
+    def _link(
+        self, finish: Callable[[Function], Function] | None = None, sets_apart: bool = False
+    ) -> Linked:
         module = self._module
 
         def prepare(function: Function) -> Function:
@@ -124,18 +137,19 @@ class Variant:
                 function = promote(function, self.debug)
             if self.compiled.module.contract and not module.is_debug:
                 function = replace(function, body=contract(function.body or []))
-            return lower(function, module, spec, self.allocation(spec)) if is_timed else function
+            return finish(function) if finish else function
 
-        linked = link(
+        return link(
             module,
             CallGraph(module, self.compiled.symbol, prepare),
             functools.partial(self._context.variables.address_of, module),
             address_map.window_address(address_map.PARAMETER_WINDOW),
-            sets_apart=is_checked,
+            sets_apart=sets_apart,
         )
-        refused = functools.partial(refusals, spec=spec)
-        regroups = spec.core.regroups and not is_checked  # it orders nothing that a stack does not
-        return assemble(linked, Target(spec.core.warp_size, regroups, refused))
+
+
+def _target(spec: Spec) -> Target:
+    return Target(spec.core.warp_size, spec.core.regroups, functools.partial(refusals, spec=spec))
 
 
 def _parameter(variable: Variable, described: frontends.Parameter | None) -> Parameter:

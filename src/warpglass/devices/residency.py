@@ -1,7 +1,7 @@
 """Occupancy: how many blocks a core holds at once, and what keeps out one more."""
 
+import numbers
 import operator
-from typing import SupportsIndex
 
 from warpglass.devices.device import Device
 from warpglass.devices.loading import DeviceLike, load_device
@@ -128,6 +128,6 @@ def _round_up(amount: int, unit: int) -> int:
 
 
 def _whole_number(name: str, value: object, *, least: int) -> int:
-    if isinstance(value, SupportsIndex) and operator.index(value) >= least:
-        return operator.index(value)
+    if isinstance(value, numbers.Integral) and int(value) >= least:
+        return int(value)
     raise LaunchError(f"{name} must be a whole number, at least {least}, not {value!r}.")

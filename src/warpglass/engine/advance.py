@@ -64,7 +64,7 @@ def _follow_path(machine: Machine, warp: Warp, budget: int) -> Stop:
                 path.pc = pc
                 machine.instructions += executed + 1
                 return stop_at_fault(machine, warp, machine.fault.kind, machine.fault.lane)
-            op.heat += 1
+            op.runs_left -= 1
         executed += 1
         lanes = guarded(warp, op, mask)
         outcome = 0

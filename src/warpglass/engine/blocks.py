@@ -10,7 +10,7 @@ from warpglass.native.structs import rest
 @compiled
 def start_next_block(machine: Machine, place: int, core: int) -> None:
     block = machine.blocks[place]
-    number = machine.started_blocks
+    number = machine.started_blocks + machine.skipped_blocks
     if machine.is_sample:
         number = machine.sampled_blocks[number]
     machine.started_blocks += 1

@@ -44,6 +44,9 @@ def change_course(machine: Machine, warp: Warp, op: Op, lanes: int, outcome: int
             if late:
                 return stop_at_fault(machine, warp, FaultKind.MISSED_BARRIER, lowest_bit(late))
         _post_to_barrier(machine, warp, lanes, outcome)
+        if warp.path_count == 1 and not machine.is_traced:  # a short cut for the commonest case
+            is_waiting = scheduling.arrive_at_barrier(machine, warp, machine.blocks[warp.block])
+            return Stop.WAITING if is_waiting else Stop.SWITCHED
     warp.current = -1
     return Stop.SWITCHED
 

@@ -10,8 +10,10 @@ from warpglass.engine.program import Program
 from warpglass.engine.segments import describe, find_segments, live_places
 from warpglass.native.structs import as_numpy
 
-HOT = 50_000
-"""Executions, over all launches, that take about as long as compiling would."""
+HOT = 100_000
+"""Runs of a long segment, over all launches, that take about as long as compiling it would."""
+_FIXED_COST = 4
+"""Of compiling any segment, in instructions."""
 
 
 class Fuser:
@@ -19,20 +21,22 @@ class Fuser:
         self._program = program
         self._segments = {pcs.start: pcs for pcs in find_segments(program)}
         for pcs in self._segments.values():
-            program.ops[pcs.start].segment_length = len(pcs)
-        self._heat = as_numpy(program.ops, len(program.instructions), "heat")
+            op = program.ops[pcs.start]
+            op.segment_length, op.runs_left = len(pcs), HOT + HOT * _FIXED_COST // len(pcs)
+        self._runs_left = as_numpy(program.ops, len(program.instructions), "runs_left")
+        self._unfused = np.array(list(self._segments), np.intp)
 
     def fuse_hot_segments(self) -> None:
-        hot = np.flatnonzero(self._heat >= HOT).tolist()
-        if not hot:
+        is_hot = self._runs_left[self._unfused] <= 0
+        if not is_hot.any():
             return
+        hot = self._unfused[is_hot].tolist()
         with progress.step("Compiling the kernel's busiest code") as update:
             for number, pc in enumerate(hot):
                 update(number, len(hot))
-                if pcs := self._segments.get(pc):
-                    op = self._program.ops[pc]
-                    segment = describe(self._program, pcs, self._live_places[pc])
-                    op.fused, op.heat = segment_address(segment), -1
+                segment = describe(self._program, self._segments[pc], self._live_places[pc])
+                self._program.ops[pc].fused = segment_address(segment)
+        self._unfused = self._unfused[~is_hot]
 
     @functools.cached_property
     def _live_places(self) -> dict[int, tuple[int, ...]]:

@@ -37,6 +37,8 @@ class Residency:
     has_independent_threads: bool
     keeps_home_lanes: bool
     nanoseconds_per_cycle: float
+    is_sparse: bool
+    """The driver is likely to use only a few of the places."""
 
 
 class Launch:
@@ -62,19 +64,20 @@ class Launch:
         # A meeting of paths can add an event for each of them to a full budget.
         event_room = EVENTS_PER_ADVANCE + warp_size
         paths_per_warp = 3 * warp_size
-        self._registers = aligned_zeros(warps * program.registers.size)
+        sparse = residency.is_sparse
+        self._registers = aligned_zeros(warps * program.registers.size, sparse)
         shared_bytes = geometry.shared_bytes
         if program.reads(special_registers.RESERVED_SHARED):
             shared_bytes = align(shared_bytes, 16) + special_registers.RESERVED_SHARED_BYTES
-        self._shared = aligned_zeros(places * shared_bytes)
-        self._local = aligned_zeros(warps * warp_size * program.linked.stack_bytes)
+        self._shared = aligned_zeros(places * shared_bytes, sparse)
+        self._local = aligned_zeros(warps * warp_size * program.linked.stack_bytes, sparse)
         self.machine = Machine(
             ops=program.ops,
             operands=allocate(I64, len(program.operands)),
             regions=memory.regions,
-            warps=allocate(Warp, warps),
-            blocks=allocate(Block, places),
-            paths=allocate(Path, warps * paths_per_warp),
+            warps=allocate(Warp, warps, sparse),
+            blocks=allocate(Block, places, sparse),
+            paths=allocate(Path, warps * paths_per_warp, sparse),
             paths_per_warp=paths_per_warp,
             warp_size=warp_size,
             has_independent_threads=residency.has_independent_threads,
@@ -154,8 +157,8 @@ class Launch:
             else:
                 values = special_registers.PER_THREAD[register.name](threads, self.geometry)
             content = values.astype(f"u{register.bits // 8}").view(np.uint8)
-            columns.append(np.pad(content, ((0, 0), (0, -content.shape[1] % 8))))
-        return np.hstack(columns)
+            columns += content, np.zeros((warps_per_block, -content.shape[1] % 8), np.uint8)
+        return np.concatenate(columns, axis=1)
 
     def _make_room_to_regroup(self, keeps_home_lanes: bool) -> None:
         machine, columns = self.machine, self.program.registers.columns()

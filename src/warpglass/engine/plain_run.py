@@ -7,8 +7,11 @@ from warpglass.engine.blocks import start_next_block
 from warpglass.engine.state import Machine
 from warpglass.engine.stepping import Stop
 from warpglass.native.compiled import EntryPoint, compiled
+from warpglass.native.primitives import fetch_and_add
+from warpglass.native.structs import address_of
 
 INSTRUCTIONS_PER_TURN = 4096
+_MOST_CLAIMED = 64
 
 
 class Status(IntEnum):
@@ -20,17 +23,19 @@ class Status(IntEnum):
 
 
 def take_turns(machine: Machine) -> int:
+    _claim_blocks(machine)
     while may_go_on(machine):
         before, is_slow = machine.instructions + machine.changes, False
-        for place in range(machine.resident_places):
-            fill_place(machine, place)
+        for place in range(machine.first_place, machine.first_place + machine.resident_places):
+            if fill_place(machine, place):
+                _claim_blocks(machine)
             for index in range(machine.warps_per_block):
                 warp = machine.warps[place * machine.warps_per_block + index]
                 stop = advance(machine, warp, INSTRUCTIONS_PER_TURN)
                 if stop == Stop.FAULTED:
                     return Status.FAULTED.value
                 is_slow |= stop == Stop.PAUSED
-        if ends_slice(machine, before, is_slow):
+        if ends_slice(machine, before, is_slow and not machine.is_in_crew):
             break
     return status_of(machine)
 
@@ -49,6 +54,18 @@ def fill_place(machine: Machine, place: int) -> bool:
     if is_wanted:
         start_next_block(machine, place, 0)
     return is_wanted
+
+
+@compiled
+def _claim_blocks(machine: Machine) -> None:
+    """A member of a crew takes neighbouring blocks, and fewer towards the end."""
+    if not machine.is_in_crew or machine.started_blocks < machine.block_count:
+        return
+    queue = machine.queue[0]
+    wanted = max(min((queue.end - queue.next) // (8 * queue.members), _MOST_CLAIMED), 1)
+    first = fetch_and_add(address_of(queue), wanted)
+    machine.skipped_blocks = first - machine.started_blocks
+    machine.block_count += max(min(queue.end - first, wanted), 0)
 
 
 @compiled

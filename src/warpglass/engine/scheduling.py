@@ -37,8 +37,6 @@ def give_way(machine: Machine, warp: Warp) -> None:
 def come_to_rest(machine: Machine, warp: Warp) -> bool:
     """No path can run. Whether the warp had to wait as a whole, be it only for an instant."""
     block = machine.blocks[warp.block]
-    if warp.path_count == 1 and warp.paths[0].wait == Wait.BARRIER:  # by far the commonest
-        return _arrive_at_barrier(machine, warp, block)
     if machine.regroups and (warp.path_count == 0 or _has_path_waiting_for(warp, Wait.REGROUP)):
         _await_regrouping(machine, warp, block)
     elif warp.path_count == 0:
@@ -53,7 +51,7 @@ def come_to_rest(machine: Machine, warp: Warp) -> bool:
     elif _has_path_waiting_for(warp, Wait.LANES):
         warp.wait = Wait.LANES  # for ever: the lanes are at a barrier or another such instruction
     else:
-        return _arrive_at_barrier(machine, warp, block)
+        return arrive_at_barrier(machine, warp, block)
     return True
 
 
@@ -107,7 +105,8 @@ def _recount_barriers(machine: Machine, place: int) -> None:
 
 
 @compiled
-def _arrive_at_barrier(machine: Machine, warp: Warp, block: Block) -> bool:
+def arrive_at_barrier(machine: Machine, warp: Warp, block: Block) -> bool:
+    """Whether the warp has to wait there."""
     path = warp.paths[warp.path_count - 1]
     number, only_passes = path.awaited, path.wait == Wait.ARRIVAL
     block.barriers[number].arrived_warps += 1
@@ -115,7 +114,7 @@ def _arrive_at_barrier(machine: Machine, warp: Warp, block: Block) -> bool:
     if only_passes:
         reconvergence.resume(warp, Wait.ARRIVAL, number, EVERY_LANE)
     else:
-        warp.wait, warp.barrier = Wait.BARRIER, number
+        warp.wait, warp.barrier, warp.current = Wait.BARRIER, number, -1
     _open_if_complete(machine, warp.block, number)
     return not only_passes
 

@@ -32,7 +32,7 @@ def find_segments(program: Program) -> Iterator[range]:
             and read_at_faults.isdisjoint(instruction.destinations)
         )
         if not belongs or pc - start == _LONGEST:
-            if pc - start > 1:
+            if pc > start:
                 yield range(start, pc)
             start = pc + (not belongs and not is_label)
         pc += not is_label

@@ -35,8 +35,8 @@ class Op(Struct):
     fused: I64
     """The function of the segment that starts here, once it is compiled."""
     segment_length: I32
-    heat: I32
-    """How often the segment has run without that."""
+    runs_left: I32
+    """Of the segment, before that is worth doing."""
     operands: I32
     """Where its operands start in `Machine.operands`."""
     guard: I32
@@ -257,6 +257,14 @@ class Event(Struct):
     """The active lanes whose guard held."""
 
 
+class BlockQueue(Struct):
+    """The blocks that no member of a crew has claimed yet."""
+
+    next: I64
+    end: I64
+    members: I64
+
+
 class Machine(Struct):
     ops: Array[Op]
     operands: Array[I64]
@@ -298,6 +306,13 @@ class Machine(Struct):
     columns: Array[Column]
     column_count: I64
     lane_counts: Array[I64]
+
+    # Where it is one of a crew, and counts only the blocks that it has claimed
+    is_in_crew: Bool
+    queue: Array[BlockQueue]
+    first_place: I64
+    skipped_blocks: I64
+    """Those that others claimed before its own latest."""
 
     # Progress
     started_blocks: I64

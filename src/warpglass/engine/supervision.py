@@ -63,6 +63,7 @@ def supervise(launch: Launch, heap: Heap, run_slice: Callable[[], int], limits: 
     with progress.step("Running blocks") as update, printing(limits.printf_bytes) as output:
         while True:
             machine.pause_at = min(machine.instructions + slice_length, most + 1)
+            changes = machine.changes
             status = run_slice()
             was_calling = machine.host_caller_count > 0
             host_calls.serve(launch, heap, output, check_time)
@@ -72,7 +73,7 @@ def supervise(launch: Launch, heap: Heap, run_slice: Callable[[], int], limits: 
                 raise Unfinished("max-instructions", f"ran more than {most:,} warp instructions")
             if status == Status.FINISHED:
                 return
-            if not was_calling and _is_deadlocked(launch):
+            if not was_calling and machine.changes == changes and _is_deadlocked(launch):
                 raise Unfinished("deadlock", "is deadlocked: no thread can ever go on")
             check_time()
             update(machine.finished_blocks, machine.block_count)

@@ -10,6 +10,8 @@ _PURE = frozenset(
     "dp2a dp4a and or xor not cnot lop3 shl shr shf bfe bfi bfind bmsk brev clz popc prmt fns "
     "szext set setp selp slct testp copysign rcp sqrt rsqrt ex2 lg2 sin cos tanh isspacep".split()
 )
+COMMUTING = ("add", "min", "max", "and", "or", "xor")
+"""Atomic operations on integers that leave the same value in any order."""
 LOADS = frozenset({"ld", "ldmatrix", "reload"})
 STORES = frozenset({"st", "stmatrix", "spill"})
 _TILE_ACCESSES = ("ldmatrix", "stmatrix")

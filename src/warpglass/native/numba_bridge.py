@@ -166,6 +166,12 @@ def store_word(builder: Any, _: Any, address: Any, word: Any) -> None:
     builder.store(word, builder.inttoptr(address, WORD.as_pointer()))
 
 
+@builtin(primitives.fetch_and_add, 2, on_words)
+def fetch_and_add(builder: Any, _: Any, address: Any, amount: Any) -> Any:
+    pointer = builder.inttoptr(address, WORD.as_pointer())
+    return builder.atomic_rmw("add", pointer, amount, "monotonic")
+
+
 @builtin(primitives.clear_bytes, 2, lambda *_: types.none(types.int64, types.int64))
 def clear_bytes(builder: Any, _: Any, start: Any, end: Any) -> None:
     cgutils.memset(builder, builder.inttoptr(start, BYTE.as_pointer()), builder.sub(end, start), 0)

@@ -32,5 +32,11 @@ def store_word(address: int, word: int) -> None:
     ctypes.c_int64.from_address(address).value = word
 
 
+def fetch_and_add(address: int, amount: int) -> int:
+    """Atomic only where it is compiled."""
+    store_word(address, (old := load_word(address)) + amount)
+    return old
+
+
 def load_word(address: int) -> int:
     return ctypes.c_int64.from_address(address).value

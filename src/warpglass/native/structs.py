@@ -9,7 +9,9 @@ Compiled code holds a record or an array as a bare address, so a call passes one
 no references. It sees every integer field as a signed 64-bit value. Arrays carry no length.
 """
 
+import contextlib
 import ctypes
+import functools
 import mmap
 import typing
 from dataclasses import dataclass
@@ -28,7 +30,9 @@ F64 = Annotated[float, ctypes.c_double]
 T = TypeVar("T")
 
 _CACHE_LINE_BYTES = 64
-_OWN_PAGES_BYTES = 1 << 18
+_PLAIN_BYTES = 512
+"""Aligning anything smaller costs more than it saves."""
+_OWN_PAGES_BYTES = 1 << 16
 
 
 class Array(Generic[T]):
@@ -45,6 +49,7 @@ class Inline:
     length: int
 
 
+@functools.cache
 def c_type(annotation: Any) -> Any:
     if typing.get_origin(annotation) is Array:
         return ctypes.POINTER(c_type(typing.get_args(annotation)[0]))
@@ -80,21 +85,21 @@ def field_of(struct: Any, name: str) -> tuple[int, Any]:
     return getattr(struct, name).offset, dict(struct._fields_)[name]
 
 
-def aligned_zeros(size: int) -> NDArray[np.uint8]:
-    """Bytes that start a cache line, and whose pages cost nothing until touched."""
-    if size >= _OWN_PAGES_BYTES:  # malloc may reuse memory, all of which it must then clear
-        try:
+def aligned_zeros(size: int, sparse: bool = False) -> NDArray[np.uint8]:
+    """Bytes that start a cache line. Of `sparse` ones, only the pages in use cost time."""
+    if sparse and size >= _OWN_PAGES_BYTES:
+        with contextlib.suppress(OSError, OverflowError):  # NumPy then says what is lacking
             return np.frombuffer(mmap.mmap(-1, size, access=mmap.ACCESS_COPY), np.uint8)
-        except (OSError, OverflowError):
-            raise MemoryError(f"cannot allocate {size:,} bytes") from None
     memory = np.zeros(size + _CACHE_LINE_BYTES, np.uint8)
     return memory[-memory.ctypes.data % _CACHE_LINE_BYTES :][:size]
 
 
-def allocate(element: type[T], length: int) -> Array[T]:
+def allocate(element: type[T], length: int, sparse: bool = False) -> Array[T]:
     """Zeros. A record that points at them keeps them alive."""
     row = c_type(element) * length
-    return typing.cast(Array[T], row.from_buffer(aligned_zeros(ctypes.sizeof(row))))
+    if (size := ctypes.sizeof(row)) < _PLAIN_BYTES:
+        return typing.cast(Array[T], row())
+    return typing.cast(Array[T], row.from_buffer(aligned_zeros(size, sparse)))
 
 
 def array_of(element: type[T], values: typing.Sequence[T]) -> Array[T]:

@@ -1,5 +1,6 @@
 """Atomic operations. Lanes take their turns from the lowest to the highest."""
 
+from warpglass.engine.instructions.addressing import Access
 from warpglass.engine.instructions.emitter import Emitter
 from warpglass.engine.instructions.floats import BF16, F16, extreme, with_nan_payload
 from warpglass.engine.instructions.formats import DOUBLE, FORMATS, SINGLE, decode, encode, flush
@@ -7,7 +8,8 @@ from warpglass.engine.instructions.memory import CACHE_HINTS, ORDERINGS, open_ac
 from warpglass.engine.instructions.operands import pack, require, sole_type, unpack
 from warpglass.engine.instructions.table import BITS, instruction
 from warpglass.engine.instructions.values import Value
-from warpglass.ir.instructions import vector_length
+from warpglass.ir.effects import COMMUTING
+from warpglass.ir.instructions import Space, vector_length
 from warpglass.ir.types import Type
 
 _OPERATIONS = "add min max and or xor inc dec exch cas"
@@ -24,6 +26,11 @@ def atomic(e: Emitter) -> None:
     size = sole_type(e).bytes * count
     require(size <= 16)
     access = open_access(e, size, is_write=True)
+    may_meet_other_threads = e.opcode == "red" and access.space is not Space.SHARED
+    if may_meet_other_threads and operation in COMMUTING and not e.type.is_float:
+        with e.when(e.machine["is_in_crew"].view(Type.PRED)):
+            _reduce_among_threads(e, access, operation)
+    changes = e.cell(e.number(0))
     with e.each_lane() as lane:
         address = access.address_in(lane)
         host_address = access.locate(address, lane)
@@ -36,9 +43,21 @@ def atomic(e: Emitter) -> None:
             else:
                 new = _combine_integers(operation, old, operands[index], operands[-1])
             e.store(new, place)
-            e.note_change(new.bits.differs(old.bits).to(Type.U64))
+            changes.value += new.bits.differs(old.bits).to(Type.U64)
             if e.opcode == "atom":
                 e.write(old, index, lane)
+    e.note_change(changes.value)
+
+
+def _reduce_among_threads(e: Emitter, access: Access, operation: str) -> None:
+    is_unsigned_extreme = operation in ("min", "max") and not e.type.is_signed
+    with e.each_lane() as lane:
+        host_address, b = access.locate(access.address_in(lane), lane), e.read(2, lane=lane)
+        pointer = e.builder.inttoptr(host_address.llvm, b.llvm.type.as_pointer())
+        name = "u" * is_unsigned_extreme + operation
+        old = Value(e.builder, e.builder.atomic_rmw(name, pointer, b.llvm, "monotonic"), e.type)
+        e.note_change(combine(operation, old, b).differs(old).to(Type.U64))
+    e.leave()
 
 
 def _combine_integers(operation: str, old: Value, b: Value, c: Value) -> Value:

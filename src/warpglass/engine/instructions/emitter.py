@@ -13,6 +13,7 @@ from typing import Any
 from llvmlite import ir
 
 from warpglass.engine.forms import IMMEDIATE, Form, Malformed
+from warpglass.engine.instructions.formats import SINGLE, encode
 from warpglass.engine.instructions.values import Operand, Value, constant, llvm_type
 from warpglass.engine.state import Block, FaultKind, Machine, Outcome, Warp
 from warpglass.ir.types import Type, integer
@@ -178,6 +179,14 @@ class Emitter:
         if (bits == 1) != (value.type is Type.PRED):
             raise Malformed
         self._set(index, value if bits == 1 else value.extended(bits), lane)
+
+    def read_loosely(self, index: int) -> Value:
+        """An f32 source, for an operation to which all NaNs are alike."""
+        return self.read(index, Type.F32)
+
+    def write_loosely(self, number: Value) -> None:
+        """An f32 result whose NaNs have yet to be made the GPU's."""
+        self.write(encode(number, SINGLE))
 
     def scratch(self, index: int) -> Value:
         """The host address of a source register, for an emitter that uses it as memory."""

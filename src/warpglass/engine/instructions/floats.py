@@ -28,7 +28,7 @@ def add_or_multiply(e: Emitter) -> None:
     """Halves are rounded twice, but for these operations f32 is wide enough that it never shows."""
     mode = e.choice(*rounding.MODES, default="rn")
     operation = rounding.multiply if e.opcode == "mul" else rounding.add
-    compute(e, 2, lambda a, b: operation(a, -b if e.opcode == "sub" else b, mode))
+    _compute_sum_or_product(e, 2, lambda a, b: operation(a, -b if e.opcode == "sub" else b, mode))
 
 
 @instruction("fma mad", "f32", f"{MODES} ftz sat {_NEGATIONS}")
@@ -44,7 +44,7 @@ def fused_multiply_add(e: Emitter) -> None:
         a, c = -a if e.has("negate_product") else a, -c if e.has("negate_addend") else c
         return rounding.multiply_add(a, b, c, mode)
 
-    compute(e, 3, fuse)
+    _compute_sum_or_product(e, 3, fuse)
 
 
 @instruction("div rcp sqrt", "f32", f"{MODES} ftz")
@@ -116,6 +116,14 @@ def compute(e: Emitter, source_count: int, operation: Callable[..., Value]) -> N
         code = encode(result, format)
         codes.append(flush(code, format) if flushes else code)
     e.write(pack(codes))
+
+
+def _compute_sum_or_product(e: Emitter, source_count: int, operation: Callable[..., Value]) -> None:
+    """In a fused chain of plain f32 ones, only the last has to tidy its NaNs."""
+    if sole_type(e) is Type.F32 and set(e.form.modifiers) <= {"rn", *_NEGATIONS.split()}:
+        e.write_loosely(operation(*map(e.read_loosely, range(source_count))))
+    else:
+        compute(e, source_count, operation)
 
 
 def read_numbers(e: Emitter, index: int, type: Type, flushes: bool) -> list[Value]:

@@ -31,6 +31,7 @@ class _FusedEmitter(Emitter):
         self._segment, self._active = segment, self.lanes
         self._values: dict[int, Value] = {}
         """By offset in the register file: a vector of integers, or of predicates."""
+        self._loose: dict[Value | None, Value] = {}
         self._pointers: dict[tuple[object, ...], runs.Pointer] = {}
         with self.builder.goto_entry_block():
             self._spare_registers = self.builder.alloca(BYTE, _MOST_OPERANDS * 8 * self.width)
@@ -143,6 +144,16 @@ class _FusedEmitter(Emitter):
         ]
 
     # Operands
+
+    def read_loosely(self, index: int) -> Value:
+        position = len(self.form.destinations) + index
+        held = self._values.get(self._word(position)) if self.form.sources[index] == 32 else None
+        return self._loose[held] if held in self._loose else super().read_loosely(index)
+
+    def write_loosely(self, number: Value) -> None:
+        super().write_loosely(number)
+        if self._guard is None and self.form.destinations == (32,):
+            self._loose[self._values[self._word(0)]] = number
 
     def _operand(self, position: int) -> Value:
         if (word := self._step.operands[position]) is not None:

@@ -32,19 +32,18 @@ class Pointer(NamedTuple):
 def examine(e: Emitter, access: Access, base: Value) -> Pointer:
     run = _run_lanes(e)
     distances = base - base.shuffled(lane - lane % run for lane in range(e.width))
-
-    def all_are(expected: Value | int) -> Value:
-        return (distances.differs(expected).as_mask() & e.lanes).equals(0)
-
-    is_contiguous = all_are(e.lane_numbers.to(base.type) % run * access.size)
-    is_uniform = e.cell(e.number(False, Type.PRED))
-    with e.when(~is_contiguous):
-        is_uniform.value = all_are(0)
+    rises = base.at(min(1, run - 1)).differs(base.at(0)) | (run == 1)
+    steps = e.lane_numbers.to(base.type) % run * access.size
+    strays = distances ^ steps & -rises.to(base.type)
+    # Idle lanes are often regular too, and then the dearer look at the mask can be spared.
+    is_regular = e.cell(strays.reduced("or").equals(0))
+    with e.when(~is_regular.value & e.lanes.differs(2**e.width - 1)):
+        is_regular.value = (strays.differs(0).as_mask() & e.lanes).equals(0)
     starts = [base.at(0)]
     for lane in range(run, e.width, run):
         starts.append((e.lanes >> lane & 2**run - 1).equals(0).select(starts[-1], base.at(lane)))
     buffer = access.buffer_around(access.address_from(starts[0]))
-    return Pointer(is_contiguous, is_uniform.value, buffer, starts)
+    return Pointer(is_regular.value & rises, is_regular.value & ~rises, buffer, starts)
 
 
 def load(e: Emitter, access: Access, pointer: Pointer, finish: Finish) -> None:

@@ -117,6 +117,11 @@ class Value:
         second = self if following is None else following
         return self._new(self.builder.shuffle_vector(self.llvm, second.llvm, order))
 
+    def reduced(self, operation: str) -> "Value":
+        """All lanes' integers combined, as by 'or'."""
+        name = f"llvm.vector.reduce.{operation}.v{self.width}i{self.type.bits}"
+        return self._call(name, self.llvm.type.element, [self.llvm])
+
     def as_mask(self) -> "Value":
         """A predicate as one 64-bit number with a bit per lane."""
         packed = self.builder.bitcast(self.llvm, ir.IntType(self.width))
@@ -141,10 +146,7 @@ class Value:
         name = f"llvm.{intrinsic}.{f'v{self.width}' if self.width else ''}{element}"
         arguments = [self.llvm, *(self.like(each).llvm for each in others)]
         arguments += map(ir.IntType(1), flags)
-        module = self.builder.module
-        signature = ir.FunctionType(self.llvm.type, [each.type for each in arguments])
-        function = module.globals.get(name) or ir.Function(module, signature, name)
-        return self._new(self.builder.call(function, arguments))
+        return self._call(name, self.llvm.type, arguments)
 
     def minimum(self, other: "Operand") -> "Value":
         return self.call(self._by_kind("minnum", "smin", "umin"), other)
@@ -235,6 +237,12 @@ class Value:
 
     def __bool__(self) -> bool:
         raise TypeError("a value is not known until the kernel runs; use select or Emitter.when")
+
+    def _call(self, name: str, result_type: Any, arguments: list[Any]) -> "Value":
+        module = self.builder.module
+        signature = ir.FunctionType(result_type, [each.type for each in arguments])
+        function = module.globals.get(name) or ir.Function(module, signature, name)
+        return self._new(self.builder.call(function, arguments))
 
     def _by_kind(self, for_float: str, for_signed: str, for_unsigned: str) -> str:
         if self.type in _FLOATS:
