@@ -44,6 +44,6 @@ def test_round_robin_takes_the_next_warp_and_wraps():
 def test_greedy_stays_with_its_warp_then_takes_the_oldest():
     scheduler = Scheduler(is_greedy=True, last_issued=2)
     for slot, age in enumerate([9, 1, 8, 3]):
-        scheduler.ages[slot] = age
+        scheduler.slots[slot].age = age
     assert pick(scheduler, 0b1111) == 2
     assert pick(scheduler, 0b1001) == 3

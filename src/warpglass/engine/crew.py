@@ -4,7 +4,6 @@ Each member of the crew has its own copy of the `Machine`, and its own share of 
 blocks. Between slices all rest, and the launch's machine shows their sum.
 """
 
-import ctypes
 import itertools
 import os
 import time
@@ -17,7 +16,7 @@ from warpglass.engine.state import BlockQueue, Machine
 from warpglass.errors import LaunchError
 from warpglass.ir.effects import COMMUTING, is_ordered
 from warpglass.ir.instructions import Instruction, Space
-from warpglass.native.structs import I64, allocate
+from warpglass.native.structs import I64, allocate, copy_of
 
 _PROBE_INSTRUCTIONS = 20_000
 _WORTH_SHARING = 300_000
@@ -96,8 +95,7 @@ class Crew:
             next=whole.started_blocks, end=whole.block_count, members=count + 1
         )
         for first, end in itertools.pairwise(bounds):
-            member = allocate(Machine, 1)[0]
-            ctypes.memmove(ctypes.byref(member), ctypes.byref(whole), ctypes.sizeof(Machine))
+            member = copy_of(whole)
             if first:
                 member.started_blocks = member.finished_blocks = member.instructions = 0
                 member.resident_places = 1

@@ -150,7 +150,7 @@ class Launch:
         """A row for each warp of a block, laid out as the start of its register file."""
         program = self.program
         threads = np.arange(warps_per_block * program.target.warp_size).reshape(warps_per_block, -1)
-        columns = []
+        columns: list[Bytes] = []
         for register in program.initial_registers:
             if register is STACK_POINTER:
                 values = np.full_like(threads, program.linked.frames[program.functions[0]].size)

@@ -62,6 +62,16 @@ def store(builder: Any, value: Any, pointer: Any, c_type: Any) -> None:
         store_number(builder, value, pointer, c_type)
 
 
+def tag_last_access(builder: Any, c_type: Any, name: str) -> None:
+    """Tells LLVM that only accesses of the same name can meet, so that it need not load again."""
+    if not issubclass(c_type, ctypes.Structure | ctypes.Array):
+        node = builder.module.add_metadata
+        kind = node([name, node(["records"]), WORD(0)])
+        accesses = (ir.LoadInstr, ir.StoreInstr)
+        access = next(each for each in builder.block.instructions[::-1] if type(each) in accesses)
+        access.set_metadata("tbaa", node([kind, kind, WORD(0)]))
+
+
 def element_at(builder: Any, row: Row, pointer: Any, index: Any) -> Any:
     return at_offset(builder, pointer, builder.mul(index, WORD(ctypes.sizeof(row.element))))
 
@@ -77,7 +87,9 @@ class FieldTypes(templates.AttributeTemplate):
 @extending.lower_getattr_generic(Record)
 def get_field(context: Any, builder: Any, record: Record, pointer: Any, name: str) -> Any:
     offset, c_type = structs.field_of(record.struct, name)
-    return load(builder, at_offset(builder, pointer, offset), c_type)
+    value = load(builder, at_offset(builder, pointer, offset), c_type)
+    tag_last_access(builder, c_type, f"{record}.{name}")
+    return value
 
 
 @extending.lower_setattr_generic(Record)
@@ -85,6 +97,7 @@ def set_field(context: Any, builder: Any, signature: Any, arguments: Any, name: 
     offset, c_type = structs.field_of(signature.args[0].struct, name)
     value = context.cast(builder, arguments[1], signature.args[1], numba_type(c_type))
     store(builder, value, at_offset(builder, arguments[0], offset), c_type)
+    tag_last_access(builder, c_type, f"{signature.args[0]}.{name}")
 
 
 def builtin(function: Any, arity: int, sign: Callable[..., Any]) -> Callable[[Any], None]:
@@ -116,12 +129,15 @@ def on_words(*words: Any) -> Any:
 
 @builtin(operator.getitem, 2, on_rows(lambda row, element: element(row, types.int64)))
 def get_element(builder: Any, row: Row, pointer: Any, index: Any) -> Any:
-    return load(builder, element_at(builder, row, pointer, index), row.element)
+    value = load(builder, element_at(builder, row, pointer, index), row.element)
+    tag_last_access(builder, row.element, str(row))
+    return value
 
 
 @builtin(operator.setitem, 3, on_rows(lambda row, element: types.none(row, types.int64, element)))
 def set_element(builder: Any, row: Row, pointer: Any, index: Any, value: Any) -> None:
     store(builder, value, element_at(builder, row, pointer, index), row.element)
+    tag_last_access(builder, row.element, str(row))
 
 
 builtin(structs.rest, 2, on_rows(lambda row, _: templates.signature(row, row, types.int64)))(
@@ -170,6 +186,14 @@ def store_word(builder: Any, _: Any, address: Any, word: Any) -> None:
 def fetch_and_add(builder: Any, _: Any, address: Any, amount: Any) -> Any:
     pointer = builder.inttoptr(address, WORD.as_pointer())
     return builder.atomic_rmw("add", pointer, amount, "monotonic")
+
+
+@builtin(primitives.prefetch, 1, lambda _: types.none(types.int64))
+def prefetch(builder: Any, _: Any, address: Any) -> None:
+    arguments = [builder.inttoptr(address, BYTE.as_pointer()), *map(ir.IntType(32), (0, 3, 1))]
+    signature = ir.FunctionType(ir.VoidType(), [each.type for each in arguments])
+    function = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
+    builder.call(function, arguments)
 
 
 @builtin(primitives.clear_bytes, 2, lambda *_: types.none(types.int64, types.int64))

@@ -38,5 +38,9 @@ def fetch_and_add(address: int, amount: int) -> int:
     return old
 
 
+def prefetch(address: int) -> None:
+    """Only a hint to the processor's caches, which any address may be."""
+
+
 def load_word(address: int) -> int:
     return ctypes.c_int64.from_address(address).value

@@ -11,7 +11,6 @@ no references. It sees every integer field as a signed 64-bit value. Arrays carr
 
 import contextlib
 import ctypes
-import functools
 import mmap
 import typing
 from dataclasses import dataclass
@@ -28,6 +27,7 @@ I64 = Annotated[int, ctypes.c_int64]
 F64 = Annotated[float, ctypes.c_double]
 
 T = TypeVar("T")
+Record = TypeVar("Record", bound="Struct")
 
 _CACHE_LINE_BYTES = 64
 _PLAIN_BYTES = 512
@@ -49,7 +49,6 @@ class Inline:
     length: int
 
 
-@functools.cache
 def c_type(annotation: Any) -> Any:
     if typing.get_origin(annotation) is Array:
         return ctypes.POINTER(c_type(typing.get_args(annotation)[0]))
@@ -104,6 +103,14 @@ def allocate(element: type[T], length: int, sparse: bool = False) -> Array[T]:
 
 def array_of(element: type[T], values: typing.Sequence[T]) -> Array[T]:
     return typing.cast(Array[T], (c_type(element) * len(values))(*values))
+
+
+def copy_of(record: Record) -> Record:
+    """It has cache lines to itself. What it points at is shared, and not kept alive by it."""
+    size = ctypes.sizeof(typing.cast(Any, record))
+    memory = aligned_zeros(size + _CACHE_LINE_BYTES)
+    ctypes.memmove(memory.ctypes.data, address_of(record), size)
+    return typing.cast(Record, typing.cast(Any, type(record)).from_buffer(memory))
 
 
 def as_numpy(array: Any, length: int, field: str | None = None) -> NDArray[Any]:

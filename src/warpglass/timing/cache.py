@@ -48,9 +48,14 @@ def new_caches(count: int, size: int, line_bytes: int, ways: int) -> list[Cache]
 
 
 @compiled
+def first_way(cache: Cache, address: int) -> int:
+    return scatter(address, cache.sets) * cache.ways
+
+
+@compiled
 def find_or_make(cache: Cache, address: int) -> Line:
     """The line with this address, which starts empty if it has to replace another."""
-    first = scatter(address, cache.sets) * cache.ways
+    first = first_way(cache, address)
     tags, lines = rest(cache.tags, first), rest(cache.lines, first)
     cache.uses += 1
     cache.evicted_sectors = 0
@@ -60,6 +65,9 @@ def find_or_make(cache: Cache, address: int) -> Line:
         if tag.line == address:
             tag.last_use = cache.uses
             return lines[way]
+        if tag.line == 0:  # and so are all the ways after it
+            victim = way
+            break
         if tag.last_use < oldest_use:
             victim, oldest_use = way, tag.last_use
     tag, line = tags[victim], lines[victim]

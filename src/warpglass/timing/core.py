@@ -3,10 +3,17 @@
 from warpglass.lowering.costs import Pipe
 from warpglass.native.compiled import compiled
 from warpglass.native.primitives import count_bits, lowest_bit
-from warpglass.timing.fetch import charge
+from warpglass.timing.fetch import spend
 from warpglass.timing.issue import issue
-from warpglass.timing.queueing import NEVER, Server, busy_before
-from warpglass.timing.scheduler import Scheduler, mark_issued, mark_ready, pick, take_due
+from warpglass.timing.queueing import NEVER
+from warpglass.timing.scheduler import (
+    Scheduler,
+    cycles_closed,
+    mark_issued,
+    mark_ready,
+    pick,
+    take_due,
+)
 from warpglass.timing.stalls import Stall
 from warpglass.timing.state import Core, Gpu, TimedWarp
 from warpglass.timing.waking import resume_woken_warps, swap_in
@@ -33,14 +40,14 @@ def _take_turn(gpu: Gpu, core: Core, scheduler: Scheduler, now: int) -> bool:
     """Whether it sent an instruction to one of the core's queues."""
     has_queued = False
     for _ in range(gpu.issue_width):
-        eligible = _eligible_warps(gpu, core, scheduler, now)
+        eligible = _eligible_warps(gpu, scheduler, now)
         if not eligible:
             break
         slot = pick(scheduler, eligible)
-        warp = gpu.warps[scheduler.warps[slot]]
-        has_queued |= warp.pipe >= Pipe.SHARED_QUEUE
-        _charge_wait_for_issue(gpu, core, scheduler, warp, now)
-        mark_issued(scheduler, slot, warp.pipe)
+        warp, pipe = gpu.warps[scheduler.slots[slot].warp], scheduler.slots[slot].pipe
+        has_queued |= pipe >= Pipe.SHARED_QUEUE
+        _charge_wait_for_issue(gpu, scheduler, warp, now)
+        mark_issued(scheduler, slot, pipe)
         scheduler.next_turn = now if scheduler.wanted_pipes else scheduler.first_ready_at
         issue(gpu, core, scheduler, warp, now)
         if gpu.machine.woken.count:
@@ -52,25 +59,19 @@ def _take_turn(gpu: Gpu, core: Core, scheduler: Scheduler, now: int) -> bool:
 
 
 @compiled
-def _eligible_warps(gpu: Gpu, core: Core, scheduler: Scheduler, now: int) -> int:
+def _eligible_warps(gpu: Gpu, scheduler: Scheduler, now: int) -> int:
     """Also sets the scheduler's next turn to when there could be some."""
     due = take_due(scheduler, now)
     while due:
-        slot = lowest_bit(due)
+        mark_ready(scheduler, lowest_bit(due), now)
         due &= due - 1
-        warp = gpu.warps[scheduler.warps[slot]]
-        warp.pipe_busy_when_ready = _cycles_closed(core, scheduler, warp.pipe, now)
-        mark_ready(scheduler, slot, warp.pipe)
 
     unseated = scheduler.wanting_seats if count_bits(scheduler.seated) >= gpu.clause_seats else 0
     eligible, next_turn, pipes = 0, scheduler.first_ready_at, scheduler.wanted_pipes
     while pipes:
         pipe = lowest_bit(pipes)
         pipes &= pipes - 1
-        ready, free_at = (
-            scheduler.ready[pipe] & ~unseated,
-            int(_entrance(core, scheduler, pipe).free_at),
-        )
+        ready, free_at = scheduler.ready[pipe] & ~unseated, int(scheduler.pipes[pipe].free_at)
         eligible |= ready if free_at <= now else 0
         next_turn = min(next_turn, free_at if ready else NEVER)
     scheduler.next_turn = next_turn
@@ -78,34 +79,12 @@ def _eligible_warps(gpu: Gpu, core: Core, scheduler: Scheduler, now: int) -> int
 
 
 @compiled
-def _charge_wait_for_issue(
-    gpu: Gpu, core: Core, scheduler: Scheduler, warp: TimedWarp, now: int
-) -> None:
-    if warp.accounted_until >= now:
-        return
-    pc = warp.work[warp.position].pc
-    throttled = int(
-        _cycles_closed(core, scheduler, warp.pipe, now) - warp.pipe_busy_when_ready + 0.5
-    )
-    charge(gpu, warp, pc, _throttle(warp.pipe), min(warp.accounted_until + throttled, now))
+def _charge_wait_for_issue(gpu: Gpu, scheduler: Scheduler, warp: TimedWarp, now: int) -> None:
+    slot = scheduler.slots[warp.slot]
+    throttled = int(cycles_closed(scheduler, slot.pipe, now) - slot.closed_when_ready + 0.5)
     is_entering = scheduler.wanting_seats >> warp.slot & 1
-    charge(gpu, warp, pc, Stall.CLAUSE_SEAT if is_entering else Stall.NOT_SELECTED, now)
-
-
-@compiled
-def _entrance(core: Core, scheduler: Scheduler, pipe: int) -> Server:
-    if pipe == Pipe.SHARED_QUEUE:
-        return core.load_store.shared_queue.entrance
-    if pipe == Pipe.GLOBAL_QUEUE:
-        return core.load_store.global_queue.entrance
-    return scheduler.pipes[pipe]
-
-
-@compiled
-def _cycles_closed(core: Core, scheduler: Scheduler, pipe: int, now: int) -> float:
-    """How long, so far, the pipe alone has kept ready warps from issuing."""
-    busy = busy_before(_entrance(core, scheduler, pipe), float(now))
-    return busy - scheduler.issuing_cycles[pipe]
+    spend(gpu, warp, warp.pc, _throttle(slot.pipe), min(warp.accounted_until + throttled, now))
+    spend(gpu, warp, warp.pc, Stall.CLAUSE_SEAT if is_entering else Stall.NOT_SELECTED, now)
 
 
 @compiled

@@ -37,9 +37,9 @@ def dispatch(gpu: Gpu, place: int, now: int) -> None:
 def assign_slot(gpu: Gpu, warp: TimedWarp, scheduler_number: int, slot: int) -> None:
     machine, scheduler = gpu.machine, gpu.cores[warp.core].schedulers[scheduler_number]
     warp.scheduler, warp.slot = scheduler_number, slot
-    scheduler.warps[slot] = warp.number
+    scheduler.slots[slot].warp = warp.number
     per_block = machine.warps_per_block
-    scheduler.ages[slot] = warp.turn * per_block + warp.number % per_block
+    scheduler.slots[slot].age = warp.turn * per_block + warp.number % per_block
 
 
 @compiled

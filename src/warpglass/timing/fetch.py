@@ -27,11 +27,17 @@ from warpglass.timing.waivers import edit_events, edit_work
 def charge(gpu: Gpu, warp: TimedWarp, pc: int, stall: int, until: int) -> None:
     """Hold the warp up to `until`, and account for whatever of that time is not yet accounted."""
     warp.ready_at = max(warp.ready_at, until)
-    if until > warp.accounted_until:
-        gpu.charges[pc].spent[stall] += (until - warp.accounted_until) * warp.weight
-        if warp.core == WATCHED_CORE:
-            _record_span(gpu, warp, pc, stall, until)
-        warp.accounted_until = until
+    spend(gpu, warp, pc, stall, until)
+
+
+@compiled
+def spend(gpu: Gpu, warp: TimedWarp, pc: int, stall: int, until: int) -> None:
+    """Adding nothing is quicker than a branch that the host cannot predict."""
+    until = max(until, warp.accounted_until)
+    gpu.charges[pc].spent[stall] += (until - warp.accounted_until) * warp.weight
+    if warp.core == WATCHED_CORE and until > warp.accounted_until:
+        _record_span(gpu, warp, pc, stall, until)
+    warp.accounted_until = until
 
 
 @compiled
@@ -53,7 +59,7 @@ def has_next(gpu: Gpu, warp: TimedWarp) -> bool:
 
 @compiled
 def prepare_next(gpu: Gpu, warp: TimedWarp) -> None:
-    pc = warp.work[warp.position].pc
+    pc = warp.pc = warp.work[warp.position].pc
     op = gpu.ops[pc]
     if pc != warp.last_pc + 1 and not warp.is_parked:
         resolved = warp.accounted_until - gpu.issue_cycles + gpu.branch_cycles
@@ -65,20 +71,19 @@ def prepare_next(gpu: Gpu, warp: TimedWarp) -> None:
         scheduler.wanting_seats |= (op.clause == Clause.ARITHMETIC) << warp.slot
         charge(gpu, warp, pc, Stall.CLAUSE_SWITCH, warp.accounted_until + gpu.clause_switch_cycles)
     entry = scoreboard.last_to_arrive(warp.scoreboard, op.awaited)
-    if entry.ready_at > warp.ready_at:
-        waited = entry.ready_at - warp.accounted_until
-        gpu.charges[entry.producer].caused[entry.stall] += waited * warp.weight
-        charge(gpu, warp, pc, entry.stall, entry.ready_at)
+    must_wait = entry.ready_at > warp.ready_at
+    waited = (entry.ready_at - warp.accounted_until) * must_wait
+    gpu.charges[entry.producer].caused[entry.stall] += waited * warp.weight
+    charge(gpu, warp, pc, entry.stall, entry.ready_at * must_wait)
     if op.is_sleep:  # before it issues, or the engine would run what follows it too early
         charge(gpu, warp, pc, Stall.SLEEPING, warp.accounted_until + warp.sleep_cycles)
-    warp.pipe = op.pipe
-    await_turn(gpu, warp)
+    await_turn(gpu, warp, op.pipe)
 
 
 @compiled
-def await_turn(gpu: Gpu, warp: TimedWarp) -> None:
+def await_turn(gpu: Gpu, warp: TimedWarp, pipe: int) -> None:
     core = gpu.cores[warp.core]
-    hold_until(core.schedulers[warp.scheduler], warp.slot, warp.ready_at)
+    hold_until(core.schedulers[warp.scheduler], warp.slot, warp.ready_at, pipe)
     core.next_turn = min(core.next_turn, warp.ready_at)
 
 

@@ -20,10 +20,10 @@ from warpglass.timing.state import Core, Gpu, TimedWarp
 
 @compiled
 def issue(gpu: Gpu, core: Core, scheduler: Scheduler, warp: TimedWarp, now: int) -> None:
-    pc = warp.work[warp.position].pc
+    pc = warp.pc
     op = gpu.ops[pc]
     scheduler.busy_until = max(scheduler.busy_until, now + op.issue_cycles)
-    scheduler.issued += op.issue_cycles / gpu.issue_width
+    scheduler.issued += op.issue_share
     charge(gpu, warp, pc, Stall.SELECTED, now + op.issue_cycles)
     if gpu.is_superscalar:
         warp.ready_at = now
@@ -33,7 +33,7 @@ def issue(gpu: Gpu, core: Core, scheduler: Scheduler, warp: TimedWarp, now: int)
     if warp.steps_done < op.steps:
         _occupy_pipe(gpu, scheduler, pc, now)
         charge(gpu, warp, pc, Stall.WAIT, now + op.step_latency)
-        await_turn(gpu, warp)
+        await_turn(gpu, warp, op.pipe)
         return
     warp.steps_done = 0
     while True:
@@ -55,6 +55,7 @@ def _execute(gpu: Gpu, core: Core, scheduler: Scheduler, warp: TimedWarp, now: i
     start = _defer(gpu, warp, work.pc, now) if op.is_deferred else now
     if op.pipe >= Pipe.SHARED_QUEUE:
         _access(gpu, core, warp, work, now)
+        _show_entrances(gpu, core)
         scheduler.busy_until += work.conflicts * gpu.conflict_cycles
         scheduler.issued += work.conflicts * gpu.conflict_cycles
         return
@@ -67,6 +68,15 @@ def _execute(gpu: Gpu, core: Core, scheduler: Scheduler, warp: TimedWarp, now: i
     scoreboard.expect(warp.scoreboard, op.dependences, ready_at, producer, stall)
     if op.copy_role == Role.COMMIT:
         async_copies.commit(warp.scoreboard, gpu.copy_groups)
+
+
+@compiled
+def _show_entrances(gpu: Gpu, core: Core) -> None:
+    """To a scheduler, a queue that is full looks like a pipe that is busy."""
+    for index in range(gpu.schedulers_per_core):
+        pipes = core.schedulers[index].pipes
+        pipes[Pipe.SHARED_QUEUE.value] = core.load_store.shared_queue.entrance
+        pipes[Pipe.GLOBAL_QUEUE.value] = core.load_store.global_queue.entrance
 
 
 @compiled

@@ -11,9 +11,11 @@ from warpglass.lowering.costs import ARITHMETIC_PIPES, Clause, Cost, Pipe, pipe_
 from warpglass.lowering.decoupling import access_operands
 from warpglass.native.structs import I32, Array, array_of
 from warpglass.timing import async_copies
-from warpglass.timing.scoreboard import LAST_LONG_LOAD, Dependences
+from warpglass.timing.scoreboard import ALWAYS_READY, LAST_LONG_LOAD, Dependences
 from warpglass.timing.stalls import Stall
 from warpglass.timing.state import TimedOp
+
+_USUAL_OPERANDS = 4
 
 
 class TimedProgram(NamedTuple):
@@ -60,7 +62,10 @@ def _timed_ops(
         if leader != pc and not cost.is_absorbed:
             awaited[leader] += awaited[pc]
     for op, each in zip(ops, awaited, strict=True):
-        op.awaited = _dependences([], list(dict.fromkeys(each)))
+        # A loop of one length, for nearly all instructions, is one that the host can predict.
+        unique = list(dict.fromkeys(each))
+        op.awaited = _dependences([], unique + [ALWAYS_READY] * (_USUAL_OPERANDS - len(unique)))
+        op.issue_share = op.issue_cycles / spec.core.issue_width
     return ops, len(numbers) + reserved
 
 

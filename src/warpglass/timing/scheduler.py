@@ -6,9 +6,21 @@ from warpglass.lowering.costs import Pipe
 from warpglass.native.compiled import compiled
 from warpglass.native.primitives import lowest_bit
 from warpglass.native.structs import F64, I32, I64, Array, Bool, Inline, Struct
-from warpglass.timing.queueing import NEVER, Server
+from warpglass.timing.queueing import NEVER, Server, busy_before
 
 SLOTS = 64
+
+
+class Slot(Struct):
+    """A place for one warp."""
+
+    warp: I32
+    pipe: I32
+    """That its next instruction needs."""
+    ready_at: I64
+    closed_when_ready: F64
+    """That pipe's `cycles_closed`, as of when the warp became ready."""
+    age: I64
 
 
 class Scheduler(Struct):
@@ -28,6 +40,7 @@ class Scheduler(Struct):
     ready: Annotated[Array[I64], Inline(len(Pipe))]
     """By the pipe that they need."""
     pipes: Annotated[Array[Server], Inline(len(Pipe))]
+    """For the core's queues, copies of their entrances."""
     issuing_cycles: Annotated[Array[F64], Inline(len(Pipe))]
     """The part of each pipe's busy time in which the scheduler could not have issued anyway."""
 
@@ -37,16 +50,14 @@ class Scheduler(Struct):
     free_slots: I64
     """Hardware threads that hold no warp."""
 
-    ready_at: Annotated[Array[I64], Inline(SLOTS)]
+    slots: Annotated[Array[Slot], Inline(SLOTS)]
     vacated_at: Annotated[Array[I64], Inline(SLOTS)]
-    ages: Annotated[Array[I64], Inline(SLOTS)]
-    warps: Annotated[Array[I32], Inline(SLOTS)]
 
 
 @compiled
-def hold_until(scheduler: Scheduler, slot: int, ready_at: int) -> None:
+def hold_until(scheduler: Scheduler, slot: int, ready_at: int, pipe: int) -> None:
     scheduler.waiting |= 1 << slot
-    scheduler.ready_at[slot] = ready_at
+    scheduler.slots[slot].ready_at, scheduler.slots[slot].pipe = ready_at, pipe
     scheduler.first_ready_at = min(scheduler.first_ready_at, ready_at)
     scheduler.next_turn = min(scheduler.next_turn, max(ready_at, scheduler.busy_until))
 
@@ -60,16 +71,25 @@ def take_due(scheduler: Scheduler, now: int) -> int:
     while others:
         slot = lowest_bit(others)
         others &= others - 1
-        is_due = scheduler.ready_at[slot] <= now
+        ready_at = scheduler.slots[slot].ready_at
+        is_due = ready_at <= now
         due |= is_due << slot
-        first = min(first, NEVER if is_due else scheduler.ready_at[slot])
+        first = min(first, NEVER if is_due else ready_at)
     scheduler.waiting &= ~due
     scheduler.first_ready_at = first
     return due
 
 
 @compiled
-def mark_ready(scheduler: Scheduler, slot: int, pipe: int) -> None:
+def cycles_closed(scheduler: Scheduler, pipe: int, now: int) -> float:
+    """How long, so far, the pipe alone has kept ready warps from issuing."""
+    return busy_before(scheduler.pipes[pipe], float(now)) - scheduler.issuing_cycles[pipe]
+
+
+@compiled
+def mark_ready(scheduler: Scheduler, slot: int, now: int) -> None:
+    pipe = scheduler.slots[slot].pipe
+    scheduler.slots[slot].closed_when_ready = cycles_closed(scheduler, pipe, now)
     scheduler.ready[pipe] |= 1 << slot
     scheduler.wanted_pipes |= 1 << pipe
 
@@ -91,10 +111,9 @@ def pick(scheduler: Scheduler, eligible: int) -> int:
         return lowest_bit(later if later else eligible)
     if eligible >> last & 1:
         return last
-    oldest = lowest_bit(eligible)
+    oldest = NEVER
     while eligible:
         slot = lowest_bit(eligible)
         eligible &= eligible - 1
-        if scheduler.ages[slot] < scheduler.ages[oldest]:
-            oldest = slot
-    return oldest
+        oldest = min(oldest, scheduler.slots[slot].age * SLOTS + slot)
+    return oldest % SLOTS

@@ -3,7 +3,8 @@
 from warpglass.native.compiled import compiled
 from warpglass.native.structs import I32, I64, Array, Struct
 
-# Entries that belong to no register. The first is always ready.
+# Entries that belong to no register
+ALWAYS_READY = 0
 LAST_LONG_LOAD = 1
 LAST_SHORT_LOAD = 2
 FIRST_FREE_ENTRY = 3
@@ -36,7 +37,7 @@ def last_operand(board: Array[Entry], dependences: Dependences) -> Entry:
 
 @compiled
 def _latest(board: Array[Entry], dependences: Dependences, first: int) -> Entry:
-    latest = board[0]
+    latest = board[ALWAYS_READY]
     for index in range(first, dependences.count):
         entry = board[dependences.entries[index]]
         if entry.ready_at > latest.ready_at:

@@ -25,6 +25,8 @@ class TimedOp(Struct):
     awaited: Dependences
     """What must have come before it issues, for its riders too."""
     issue_cycles: I32
+    issue_share: F64
+    """Of the scheduler's time, which may go to several instructions at once."""
     pipe_cycles: F64
     """How long each step keeps its pipe from the next."""
     latency: I32
@@ -57,8 +59,8 @@ class TimedWarp(Struct):
     core: I32
     scheduler: I32
     slot: I32
-    pipe: I32
-    """That its next instruction needs."""
+    pc: I32
+    """Of its next instruction."""
     last_pc: I32
     turn: I64
     """Its block's place in the order of dispatch."""
@@ -69,7 +71,6 @@ class TimedWarp(Struct):
     swapped_in_at: I64
     execute_queue: Slots
     execute_free_at: F64
-    pipe_busy_when_ready: F64
     sleep_cycles: I64
     is_parked: Bool
     """It has no next instruction until something else happens, such as a barrier opening."""

@@ -5,6 +5,7 @@ from warpglass.engine.state import FaultKind
 from warpglass.native.compiled import EntryPoint
 from warpglass.timing.core import run_core
 from warpglass.timing.dispatch import dispatch
+from warpglass.timing.prefetching import WARPS_IN_HOST_CACHE, prefetch_schedulers, prefetch_warps
 from warpglass.timing.queueing import NEVER
 from warpglass.timing.state import Gpu
 from warpglass.timing.waking import resume_woken_warps
@@ -19,6 +20,7 @@ def simulate(gpu: Gpu) -> int:
     while machine.started_blocks < machine.block_places:
         dispatch(gpu, machine.started_blocks, gpu.now)
     resume_woken_warps(gpu, gpu.now)
+    is_large = machine.block_places * machine.warps_per_block > WARPS_IN_HOST_CACHE
     while machine.fault.kind == FaultKind.NONE:
         if gpu.retired_blocks == machine.block_count:
             return Status.FINISHED.value
@@ -32,8 +34,13 @@ def simulate(gpu: Gpu) -> int:
         # No core may always be first to the shared queues.
         number = start // WINDOW_CYCLES % gpu.core_count
         for _ in range(gpu.core_count):
-            run_core(gpu, gpu.cores[number], start + WINDOW_CYCLES)
+            core = gpu.cores[number]
             number = number + 1 if number + 1 < gpu.core_count else 0
+            if core.next_turn < start + WINDOW_CYCLES:
+                if is_large:
+                    prefetch_schedulers(gpu, gpu.cores[number])
+                    prefetch_warps(gpu, core, start + WINDOW_CYCLES)
+                run_core(gpu, core, start + WINDOW_CYCLES)
     return Status.FAULTED.value
 
 
