@@ -1,6 +1,7 @@
 """Teaches Numba our records and primitives. Run as a program, it prints an entry point's IR."""
 
 import ctypes
+import gc
 import operator
 import pkgutil
 import sys
@@ -8,10 +9,11 @@ import typing
 from collections.abc import Callable
 from typing import Any
 
+import llvmlite.binding as llvm
 import numba
 from llvmlite import ir
 from numba import extending, types
-from numba.core import cgutils, imputils
+from numba.core import cgutils, codegen, cpu, imputils, registry
 from numba.core.typing import templates
 
 from warpglass.native import compiled, primitives, structs
@@ -201,17 +203,34 @@ def clear_bytes(builder: Any, _: Any, start: Any, end: Any) -> None:
     cgutils.memset(builder, builder.inttoptr(start, BYTE.as_pointer()), builder.sub(end, start), 0)
 
 
+def collect_ir() -> Any:
+    """A module that gets all that Numba translates from now on.
+
+    Left alone, it would make machine code of each function with all that it calls, over and over.
+    """
+    registry.cpu_target.target_context.refresh()  # compiles Numba's own library
+    linked = llvm.parse_assembly("")
+    codegen.CPUCodeLibrary.add_ir_module = lambda _, module: linked.link_in(
+        llvm.parse_assembly(str(module))
+    )
+    codegen.CPUCodeLibrary.finalize = lambda _: None
+    cpu.CPUContext.get_executable = lambda *_: [].copy  # any new built-in function will do
+    return linked
+
+
 def translate(name: str) -> str:
     """The IR of the function at 'module:name' and of everything that it calls."""
     entry = pkgutil.resolve_name(name)
     for function in compiled.functions:
         extending.register_jitable(**OPTIONS)(function)
+    linked = collect_ir()
     state, _ = typing.get_type_hints(entry).values()
     signature = types.int64(Record(state))
     dispatcher = numba.njit(signature, no_cpython_wrapper=True, **OPTIONS)(entry)
     symbol = dispatcher.overloads[signature.args].fndesc.mangled_name
-    return str(dispatcher.inspect_llvm(signature.args)).replace(f"@{symbol}", f"@{compiled.SYMBOL}")
+    return str(linked).replace(f"@{symbol}", f"@{compiled.SYMBOL}")
 
 
 if __name__ == "__main__":
+    gc.disable()  # it is soon over, and makes little garbage
     sys.stdout.buffer.write(translate(sys.argv[1]).encode())
