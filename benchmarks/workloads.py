@@ -1,6 +1,7 @@
 """The launches that the speed benchmarks time: CUDA for Warpglass, and OpenCL C for its peers."""
 
 import copy
+import math
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -29,33 +30,35 @@ class Workload(NamedTuple):
         return copy.deepcopy(self.arguments)
 
 
-def workloads() -> dict[str, Workload]:
-    rng, n = np.random.default_rng(0), 2**20
+def workloads(scale: int = 1) -> dict[str, Workload]:
+    """`scale`, a square, multiplies the threads of each."""
+    rng, n, side = np.random.default_rng(0), 2**20 * scale, 256 * math.isqrt(scale)
 
-    def floats(*shape: int) -> Any:
-        return rng.random(shape, np.float32)
-
-    def example(name: str, grid: Any, block: Any, *arguments: Any, shared_mem: int = 0) -> Workload:
+    def example(name: str, threads: Any, block: Any, *arguments: Any, **options: int) -> Workload:
         kernel = wg.Module(path=find_example(name).path).get_function(name)
-        return Workload(kernel, grid, block, list(arguments), shared_mem, opencl_kernel=name)
+        grid = threads[0] // block[0], threads[1] // block[1]
+        return Workload(kernel, grid, block, list(arguments), opencl_kernel=name, **options)
 
-    line, square, zeros = (256, 1), (16, 16), np.zeros
+    def floats(count: int, size: int) -> list[Any]:
+        return [rng.random(size, np.float32) for _ in range(count)]
+
+    line, zeros = (256, 1), np.zeros
     numbers, letters = rng.integers(0, 100, n, np.int32), rng.integers(0, 256, n, np.uint8)
     examples = [
-        example("saxpy", (4096, 1), line, n, 2.0, floats(n), floats(n)),
-        example("matmul", square, square, 256, *(floats(256, 256) for _ in range(3))),
-        example("collatz", (256, 1), line, 65536, zeros(65536, np.int32)),
-        example("stencil", (32, 128), (32, 8), 1024, floats(1024, 1024), floats(1024, 1024)),
-        example("reduction", (4096, 1), line, n, numbers, zeros(4096, np.int32), shared_mem=1024),
-        example("histogram", (512, 1), line, n, letters, zeros(256, np.uint32)),
+        example("saxpy", (n, 1), line, n, 2.0, *floats(2, n)),
+        example("matmul", (side, side), (16, 16), side, *floats(3, side * side)),
+        example("collatz", (n // 16, 1), line, n // 16, zeros(n // 16, np.int32)),
+        example("stencil", (4 * side, 4 * side), (32, 8), 4 * side, *floats(2, n)),
+        example("reduction", (n, 1), line, n, numbers, zeros(n // 256, np.int32), shared_mem=1024),
+        example("histogram", (n // 8, 1), line, n, letters, zeros(256, np.uint32)),
     ]
-    return {each.opencl_kernel: each for each in examples} | {"viterbi": _viterbi()}
+    return {each.opencl_kernel: each for each in examples} | {"viterbi": _viterbi(256 * scale)}
 
 
-def _viterbi() -> Workload:
+def _viterbi(count: int) -> Workload:
     """The worked case's coalesced step, which is also its OpenCL version."""
     model = seeded_model(0)
-    sequences = [model.alphabet.encode(each.letters) for each in seeded_records(model, 256, 0)]
+    sequences = [model.alphabet.encode(each.letters) for each in seeded_records(model, count, 0)]
     search = Search(STEPS["coalesced"], model, sequences, wg.device("a100"))
     peer = STEPS["opencl"]
     return Workload(

@@ -5,7 +5,7 @@ import pytest
 from kernels import cuda
 
 import warpglass as wg
-from warpglass.api import advising
+from warpglass.api import advising, profiling
 from warpglass.examples import find_example
 
 TRANSPOSE = find_example("transpose_naive").path
@@ -143,3 +143,23 @@ def test_trials_rewind_the_heap_too():
         profile = way(80, 256, (kept, values, is_last), device="t4")
         assert profile.advice[0].kind == "double-precision"
     assert (values[::256] == np.arange(80)).all()
+
+
+@pytest.mark.parametrize(
+    "statement, keeps_a_copy",
+    [
+        ("y[i] = 2 * x[i] + y[i];", False),
+        ("if (i % 3) atomicAdd(y, x[i]);", False),
+        ("y[i] = y[x[i]];", True),
+        ("for (int k = 0; k < x[i]; k++) y[i + 32 * k] = k;", True),
+        ("y[__shfl_xor_sync(~0, x[i], 1)] = 1;", True),
+        ("__shared__ int s[32]; s[i] = x[i]; __syncthreads(); y[s[31 - i]] = 1;", True),
+        ("y[1 + atomicAdd(y, 1)] = 1;", True),
+    ],
+)
+def test_stores_are_logged_only_where_data_steers(statement, keeps_a_copy, monkeypatch):
+    made, rewinder = [], profiling.Rewinder
+    monkeypatch.setattr(profiling, "Rewinder", lambda run: made.append(run) or rewinder(run))
+    kernel = cuda(f"__global__ void k(int *x, int *y) {{ int i = threadIdx.x; {statement} }}")
+    kernel.profile(1, 32, (np.ones(32, np.int32), np.zeros(64, np.int32)))
+    assert bool(made) == keeps_a_copy

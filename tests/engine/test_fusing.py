@@ -1,7 +1,12 @@
-"""Fused code against NumPy, and against the faults that the kernels plainly have."""
+"""Fused code against NumPy, and against the handlers, which other tests hold to the specification."""
+
+import os
+import random
+import re
 
 import numpy as np
 import pytest
+from kernels import ptx
 
 import warpglass as wg
 
@@ -91,3 +96,55 @@ def test_a_limit_stops_it_at_the_same_instruction(monkeypatch):
     fused = counts()
     monkeypatch.undo()
     assert fused.any() and (fused == counts()).all()
+
+
+# A destination, then sources: r and d are 32 and 64 bits, f and g floats of those, p predicates.
+FORMS = """add.s32 rrr; mad.lo.s32 rrrr; mul.hi.u32 rrr; mul.wide.s32 drr; mul.hi.s64 ddd;
+    shl.b32 rrr; shr.s32 rrr; shr.u64 ddr; shl.b64 ddr; shf.l.clamp.b32 rrrr; bfe.s32 rrrr;
+    bfi.b32 rrrrr; prmt.b32 rrrr; clz.b32 rr; bfind.s32 rr; bmsk.clamp.b32 rrr; abs.s32 rr;
+    szext.clamp.s32 rrr; min.u64 ddd; xor.b32 rrr; mul24.hi.s32 rrr; selp.b32 rrrp;
+    setp.lt.s32 prr; setp.gtu.f32 pff; setp.eq.u64 pdd; xor.pred ppp; add.rn.f32 fff;
+    mul.rn.f32 fff; fma.rn.f32 ffff; fma.rz.f32 ffff; add.rm.ftz.f32 fff; mul.sat.f32 fff;
+    min.f32 fff; max.xorsign.abs.f32 fff; neg.f32 ff; copysign.f32 fff; mov.b32 rf; mov.b32 fr;
+    add.rn.f64 ggg; fma.rp.f64 gggg; mul.rn.f64 ggg; mov.b64 dg; cvt.rzi.s32.f32 rf;
+    cvt.rni.u64.f64 dg; cvt.rz.f32.s64 fd; cvt.f64.f32 gf; cvt.rn.f32.f64 fg; cvt.u32.u64 rd;
+    cvt.sat.u32.s64 rd; cvt.rn.f16x2.f32 rff; div.s32 rrr""".split(";")
+REGISTERS = {"r": "%r", "d": "%rd", "f": "%f", "g": "%fd", "p": "%p"}
+EDGES = [0, 1, 31, 32, 64, 2**31, 2**32 - 1, 0x3F800000, 0x7F800000, 0xFF800001, 0x4F000000]
+
+
+def random_line(rng):
+    def operand(kind, may_be_constant):
+        if kind == "p" or not may_be_constant or rng.random() < 0.7:
+            return f"{REGISTERS[kind]}{rng.randrange(4, 7)}"
+        edge = rng.choice(EDGES)
+        return {"f": f"0f{edge:08X}", "g": f"0d{edge:08X}00000000"}.get(kind, str(edge))
+
+    name, kinds = rng.choice(FORMS).split()
+    guard = rng.choice(["", "", "", "@", "@!"])
+    is_typed = not re.match("mov|cvt", name)
+    operands = [operand(kind, index and is_typed) for index, kind in enumerate(kinds)]
+    return f"{guard and guard + operand('p', False)} {name} {', '.join(operands)};"
+
+
+@pytest.mark.parametrize("seed", range(3 * int(os.environ.get("WARPGLASS_TEST_BATCHES", 2))))
+def test_random_arithmetic_is_the_same_as_unfused(seed, monkeypatch):
+    """With constants in sight, LLVM would make the most of anything left undefined."""
+    rng = random.Random(seed)
+    cells = [
+        (f"{REGISTERS[kind]}{n}", 32 + 32 * (kind in "dg")) for kind in "rdfg" for n in (4, 5, 6)
+    ]
+    loads = [f"ld.global.b{bits} {name}, [%rd0+{8 * at}];" for at, (name, bits) in enumerate(cells)]
+    stores = [
+        f"st.global.b{bits} [%rd0+{8 * at}], {name};" for at, (name, bits) in enumerate(cells)
+    ]
+    body = ["mad.wide.u32 %rd0, %t, 96, %out;", *loads]
+    body += [f"setp.gt.s32 %p{n}, %r{n}, 31;" for n in (4, 5, 6)]
+    body += ["@%p6 bra END;", *(random_line(rng) for _ in range(12)), "END:"]
+    body += [*(random_line(rng) for _ in range(12)), *stores]
+    words = [rng.choice([*EDGES, rng.getrandbits(32)]) for _ in range(256 * 24)]
+    fused, unfused = np.array([words, words], np.uint32)
+    ptx("\n".join(body))(2, 128, (fused,))
+    monkeypatch.undo()
+    ptx("\n".join(body))(2, 128, (unfused,))
+    np.testing.assert_array_equal(fused, unfused)

@@ -111,8 +111,14 @@ def test_other_warp_widths(opcode, modifiers, type, dtype, oracle, width):
 
 
 @pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="needs an x86-64 host")
-def test_on_a_processor_without_extensions():
+@pytest.mark.parametrize("model, needs", [("x86-64", "sse2"), ("x86-64-v3", "avx2")])
+def test_on_lesser_processors(model, needs):
+    if not llvm.get_host_cpu_features()[needs]:
+        pytest.skip(f"the host lacks {needs}")
     sample = [
+        "../engine/test_fusing.py::test_any_addresses_in_any_lanes[float4-16-a100]",
+        "../engine/test_fusing.py::test_random_arithmetic_is_the_same_as_unfused[0]",
+        *["../test_examples.py::test_stencil"] * (model == "x86-64"),  # the timing model too
         "test_floats.py::test_rounding_modes[fma-rn-f32]",
         "test_floats.py::test_rounding_modes[fma-rm-f64]",
         "test_floats.py::test_rounding_modes[div-rp-f32]",
@@ -127,7 +133,7 @@ def test_on_a_processor_without_extensions():
     run = subprocess.run(
         [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *sample],
         cwd=Path(__file__).parent,
-        env=os.environ | {"WARPGLASS_CPU": "x86-64"},
+        env=os.environ | {"WARPGLASS_CPU": model},
         capture_output=True,
         text=True,
     )

@@ -26,7 +26,7 @@ _SPARE_INSTRUCTIONS = 1_000_000
 def advised(
     profile: ProfileData, run: Run, gpu: Gpu, rewinder: Rewinder | None = None
 ) -> ProfileData:
-    """With a `rewinder`, the launch's stores are still in memory."""
+    """A `rewinder` takes the launch's stores out of memory, where trials would notice them."""
     kernel = profile.launch.kernel
     if not (run.request.advice and run.context.deserves_advice(kernel, profile.cycles)):
         return profile

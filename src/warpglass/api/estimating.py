@@ -1,19 +1,19 @@
 """Times a sample of a launch, as large as its blocks' variety needs, and undoes its stores."""
 
+import functools
 import math
 
 from warpglass import results
 from warpglass.api.advising import advised
 from warpglass.api.launching import Run
 from warpglass.api.profiling import summarised
-from warpglass.api.samples import Pilot, not_independent, run_and_undo, time_sample
+from warpglass.api.samples import Pilot, mended_gpu, not_independent, run_and_undo, time_sample
 from warpglass.errors import LaunchError
 from warpglass.sampling import extrapolation, plan
 from warpglass.sampling.chip_slice import may_crowd_channels, slice_of
 from warpglass.sampling.dependence import takes_work_from_a_queue
 from warpglass.sampling.plan import Plan
 from warpglass.timing import readings, timed_run
-from warpglass.timing.setup import new_gpu
 from warpglass.timing.state import Gpu
 
 # In warp instructions, bank passes and requests
@@ -44,7 +44,7 @@ def estimate_of(run: Run, options: tuple[str, ...]) -> results.ProfileData:
                 "2**53 cycles of all cores together."
             )
         return advised(summarised(run, gpu, cycles, options, sample), run, gpu)
-    gpu = new_gpu(run.launch, run.timed_program(), spec, run.shared_capacity())
+    gpu = mended_gpu(run, spec)
     run_and_undo(run, gpu, lambda: timed_run.run(gpu))
     return advised(summarised(run, gpu, readings.total_cycles(gpu), options), run, gpu)
 
@@ -57,19 +57,18 @@ def _large_enough_sample(run: Run) -> tuple[Plan, Gpu] | None:
         return None
     sharing = pilot.sharing()
     wanted = min(pilot.blocks_within(_FIRST_WORK), _FIRST_BLOCKS)
-    may_crowd = may_crowd_channels(pilot.gpu, spec)
+    miniature = functools.partial(
+        plan.miniature,
+        grid,
+        spec,
+        run.occupancy.blocks_per_core,
+        may_crowd=may_crowd_channels(pilot.gpu, spec),
+        has_ends=pilot.has_heavy_ends(),
+    )
     largest = min(int(_LARGEST_PART * math.prod(grid)), _MOST_BLOCKS)
-    waves, has_ends = plan.ENOUGH_WAVES, pilot.has_heavy_ends()
+    waves = plan.ENOUGH_WAVES
     while True:
-        chosen = plan.miniature(
-            grid,
-            spec,
-            run.occupancy.blocks_per_core,
-            min(wanted, largest),
-            may_crowd,
-            waves,
-            has_ends,
-        )
+        chosen = miniature(min(wanted, largest), waves=waves)
         count = len(chosen.blocks)
         if 2 * count > math.prod(grid):
             return None

@@ -19,6 +19,7 @@ from warpglass.errors import CompileWarning, LaunchError
 from warpglass.lowering.costs import Cost
 from warpglass.lowering.features import demoted
 from warpglass.results import Location, ProfileData
+from warpglass.sampling.dependence import is_steered_by_data
 from warpglass.timing import readings, timed_run
 from warpglass.timing.setup import new_gpu, warmth_after
 from warpglass.timing.stalls import possible_stalls
@@ -47,7 +48,8 @@ def profile_of(run: Run, options: tuple[str, ...]) -> ProfileData:
         run.launch, run.timed_program(), spec, run.shared_capacity(), context.warmth.pop(spec, None)
     )
     timed_run.run.prepare()
-    rewinder = Rewinder(run) if run.request.advice else None
+    must_rewind = run.request.advice and is_steered_by_data(run.launch.program.instructions)
+    rewinder = Rewinder(run) if must_rewind else None
     with rewinder.recording(gpu.machine) if rewinder else nullcontext():
         run.to_completion(lambda: timed_run.run(gpu))
     cycles = readings.total_cycles(gpu)

@@ -5,9 +5,7 @@ from contextlib import contextmanager
 
 from warpglass.api.launching import Run
 from warpglass.engine.state import Machine, UndoLog
-from warpglass.engine.undo import PAGE_BYTES, roll_back, undone
-from warpglass.native.primitives import copy_bytes
-from warpglass.native.structs import U8, address_of, allocate, as_numpy
+from warpglass.engine.undo import roll_back, undone
 
 
 class Rewinder:
@@ -32,21 +30,11 @@ class Rewinder:
 
     @contextmanager
     def rewound(self) -> Iterator[None]:
-        redo = _present_contents(self._log)
         with self._context.heap.restored():
             try:
                 self._rewind_heap()
                 roll_back(self._log)
                 yield
             finally:
-                roll_back(redo)
-
-
-def _present_contents(log: UndoLog) -> UndoLog:
-    """Of the pages that the log has."""
-    redo = UndoLog(pages=log.pages, contents=allocate(U8, log.count * PAGE_BYTES), count=log.count)
-    start = address_of(redo.contents)
-    columns = (as_numpy(log.pages, log.count, name).tolist() for name in ("host_address", "size"))
-    for index, (address, size) in enumerate(zip(*columns, strict=True) if log.count else ()):
-        copy_bytes(start + index * PAGE_BYTES, address, size)
-    return redo
+                if self._log.is_rolled_back:
+                    roll_back(self._log)

@@ -79,7 +79,7 @@ def time_sample(
     return gpu
 
 
-def mended_gpu(run: Run, spec: Spec, mend: Mend) -> Gpu:
+def mended_gpu(run: Run, spec: Spec, mend: Mend = UNMENDED) -> Gpu:
     timed = mend.retimed() if mend.retimed else run.timed_program()
     gpu = new_gpu(run.launch, timed, spec, run.shared_capacity())
     mend.apply(gpu, run.launch.program)

@@ -83,7 +83,7 @@ class Trials:
     def _plan(self, mend: Mend) -> Plan:
         wanted = min(self._pilot.blocks_within(_SAMPLE_WORK), _MOST_BLOCKS)
         may_crowd = may_crowd_channels(self._pilot.gpu, self._spec)
-        return miniature(self._grid, self._spec, self._resident(mend), wanted, may_crowd)
+        return miniature(self._grid, self._spec, self._resident(mend), wanted, may_crowd=may_crowd)
 
     def _resident(self, mend: Mend) -> int:
         return mend.blocks_per_core or self._run.occupancy.blocks_per_core

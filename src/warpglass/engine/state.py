@@ -238,6 +238,7 @@ class SavedPage(Struct):
 
 class UndoLog(Struct):
     is_on: Bool
+    is_rolled_back: Bool
     first_pages: Array[I64]
     """By window: the number of its buffer's first page."""
     is_saved: Array[U8]

@@ -25,8 +25,8 @@ def undone(machine: Machine, memory: Memory) -> Iterator[None]:
     for window, buffer in memory.buffers.items():
         log.first_pages[window] = pages
         pages += -(-buffer.content.size // PAGE_BYTES)
-    log.is_saved, log.pages = allocate(U8, pages), allocate(SavedPage, pages)
-    log.contents = allocate(U8, pages * PAGE_BYTES)
+    log.is_saved, log.pages = allocate(U8, pages, True), allocate(SavedPage, pages, True)
+    log.contents = allocate(U8, (pages + 1) * PAGE_BYTES, sparse=True)
     log.is_on = True
     roll_back.prepare()
     try:
@@ -66,10 +66,16 @@ def _content(log: UndoLog, index: int) -> int:
     return address_of(rest(log.contents, index << _PAGE_BITS))
 
 
-def restore_pages(log: UndoLog) -> int:
+def exchange_pages(log: UndoLog) -> int:
+    """Memory gets the saved contents and the log the present ones, so a second call redoes."""
+    spare = _content(log, log.count)
     for index in range(log.count):
-        copy_bytes(log.pages[index].host_address, _content(log, index), log.pages[index].size)
+        page = log.pages[index]
+        copy_bytes(spare, page.host_address, page.size)
+        copy_bytes(page.host_address, _content(log, index), page.size)
+        copy_bytes(_content(log, index), spare, page.size)
+    log.is_rolled_back = not log.is_rolled_back
     return log.count
 
 
-roll_back = EntryPoint(restore_pages, "the undo log", ["engine"])
+roll_back = EntryPoint(exchange_pages, "the undo log", ["engine"])

@@ -1,7 +1,9 @@
-"""Tells when a sample's blocks cannot do without the rest of the grid."""
+"""Tells when a sample's blocks cannot do without the rest of the grid, or without its data."""
 
 from warpglass.engine.program import Program
-from warpglass.ir.instructions import Space
+from warpglass.ir.effects import is_access, is_pure
+from warpglass.ir.instructions import Instruction, Register, Space
+from warpglass.ir.liveness import backward_slice
 from warpglass.native.structs import as_numpy
 from warpglass.timing.readings import total_work
 from warpglass.timing.state import Gpu
@@ -10,6 +12,7 @@ _PATIENCE = 80
 """In slices of the run, each of about 50,000 instructions."""
 _LONGEST_WAITING_LOOP = 40
 """In instructions per poll."""
+_UNCHANGING = (Space.CONST, Space.PARAM)
 
 
 class Watch:
@@ -26,6 +29,8 @@ class Watch:
 
     def only_waits(self) -> bool:
         """Whether it has long done little but poll, with no new data touched and no block ended."""
+        if not self._polls:
+            return False
         gpu = self._gpu
         polled = _global_requests(gpu, self._polls)
         done = int(as_numpy(gpu.tally.counts, self._length, "executions").sum())
@@ -43,6 +48,22 @@ def takes_work_from_a_queue(program: Program, smaller: Gpu, larger: Gpu) -> bool
     growth = larger.machine.block_count / smaller.machine.block_count
     is_steady = abs(total_work(larger) / total_work(smaller) - 1) < (growth - 1) / 8
     return bool(_global_requests(larger, draws)) and is_steady
+
+
+def is_steered_by_data(instructions: list[Instruction]) -> bool:
+    """Whether what it finds in memory may decide which lanes run, or where they go in memory."""
+    steering: set[Register] = set()
+    for each in instructions:
+        if each.opcode == "host":
+            return True
+        is_plain_access = each.opcode in ("ld", "st", "red", "atom", "spill", "reload")
+        operands = () if is_pure(each) else each.sources[:1] if is_plain_access else each.sources
+        steering.update(x for x in (each.guard, *operands) if isinstance(x, Register))
+    steering = backward_slice(instructions, steering)
+    return any(
+        is_access(each) and each.space not in _UNCHANGING and not steering.isdisjoint(each.writes())
+        for each in instructions
+    )
 
 
 def _global_requests(gpu: Gpu, pcs: list[int]) -> int:

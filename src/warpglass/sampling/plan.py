@@ -71,6 +71,7 @@ def miniature(
     spec: Spec,
     blocks_per_core: int,
     wanted: int,
+    *,
     may_crowd: bool,
     waves: int = ENOUGH_WAVES,
     has_ends: bool = False,
