@@ -49,10 +49,11 @@ def test_the_count_of_instructions_stops_it_at_the_same_point(mode):
     assert turns == turns_again > 0
 
 
-def test_a_check_stops_within_one_turn_however_many_warps_are_resident():
+@pytest.mark.parametrize("mode", ["__call__", "check"])
+def test_it_stops_within_one_turn_however_many_warps_are_resident(mode):
     # Stopping only between rounds, each twice as long as the last, would end both in one place.
-    _, fewer = stopped("check", 5000, max_instructions=600_000)
-    _, more = stopped("check", 5000, max_instructions=720_000)
+    _, fewer = stopped(mode, 5000, max_instructions=1_200_000)
+    _, more = stopped(mode, 5000, max_instructions=1_440_000)
     assert more / fewer == pytest.approx(1.2, abs=0.02)
 
 

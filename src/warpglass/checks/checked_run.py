@@ -10,9 +10,9 @@ from warpglass.engine.advance import advance
 from warpglass.engine.plain_run import (
     INSTRUCTIONS_PER_TURN,
     Status,
-    ends_slice,
     fill_place,
     may_go_on,
+    pass_turn,
     status_of,
 )
 from warpglass.engine.state import EVENTS_PER_ADVANCE, OpKind, Wait, Warp
@@ -24,21 +24,16 @@ from warpglass.native.structs import address_of, rest
 
 
 def take_turns(checker: Checker) -> int:
-    """A round can take long, so it may be left and resumed between any two turns."""
     machine = checker.machine
     while may_go_on(machine) and _has_room(checker):
-        number = checker.next_warp
-        if number == 0:
-            checker.progress_before, checker.is_slow = machine.instructions + machine.changes, False
-        place = number // machine.warps_per_block
-        if number % machine.warps_per_block == 0 and fill_place(machine, place):
+        place = machine.turn_place
+        if machine.turn_warp == 0 and fill_place(machine, place):
             _watch_block(checker, place)
-        stop = _give_warp_a_turn(checker, machine.warps[number])
+        warp = machine.warps[place * machine.warps_per_block + machine.turn_warp]
+        stop = _give_warp_a_turn(checker, warp)
         if stop == Stop.FAULTED:
             return Status.FAULTED.value
-        checker.is_slow |= stop == Stop.PAUSED
-        checker.next_warp = (number + 1) % (machine.resident_places * machine.warps_per_block)
-        if checker.next_warp == 0 and ends_slice(machine, checker.progress_before, checker.is_slow):
+        if not pass_turn(machine, stop == Stop.PAUSED):
             break
     return status_of(machine)
 

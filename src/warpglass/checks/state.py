@@ -321,11 +321,6 @@ class Checker(Struct):
     blocks: Array[WatchedBlock]
     is_lockstep: Bool
 
-    # The round of turns that is under way
-    next_warp: I64
-    progress_before: I64
-    is_slow: Bool
-
     # Each warp's or block's share of these
     threads: Array[WatchedThread]
     taints: Array[Taint]

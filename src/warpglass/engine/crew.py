@@ -98,7 +98,7 @@ class Crew:
             member = copy_of(whole)
             if first:
                 member.started_blocks = member.finished_blocks = member.instructions = 0
-                member.resident_places = 1
+                member.resident_places, member.turn_place, member.turn_warp = 1, 0, 0
             member.first_place, member.block_places = first, end - first
             member.block_count, member.is_in_crew = member.started_blocks, True
             member.queue, member.addresses = self._queue, allocate(I64, 2 * whole.warp_size)

@@ -25,17 +25,14 @@ class Status(IntEnum):
 def take_turns(machine: Machine) -> int:
     _claim_blocks(machine)
     while may_go_on(machine):
-        before, is_slow = machine.instructions + machine.changes, False
-        for place in range(machine.first_place, machine.first_place + machine.resident_places):
-            if fill_place(machine, place):
-                _claim_blocks(machine)
-            for index in range(machine.warps_per_block):
-                warp = machine.warps[place * machine.warps_per_block + index]
-                stop = advance(machine, warp, INSTRUCTIONS_PER_TURN)
-                if stop == Stop.FAULTED:
-                    return Status.FAULTED.value
-                is_slow |= stop == Stop.PAUSED
-        if ends_slice(machine, before, is_slow and not machine.is_in_crew):
+        place = machine.first_place + machine.turn_place
+        if machine.turn_warp == 0 and fill_place(machine, place):
+            _claim_blocks(machine)
+        warp = machine.warps[place * machine.warps_per_block + machine.turn_warp]
+        stop = advance(machine, warp, INSTRUCTIONS_PER_TURN)
+        if stop == Stop.FAULTED:
+            return Status.FAULTED.value
+        if not pass_turn(machine, stop == Stop.PAUSED and not machine.is_in_crew):
             break
     return status_of(machine)
 
@@ -69,14 +66,26 @@ def _claim_blocks(machine: Machine) -> None:
 
 
 @compiled
-def ends_slice(machine: Machine, progress_before: int, is_slow: bool) -> bool:
-    """After a round. One block at a time suits the host's caches, but more join in while any is
-    slow to finish, since it may be waiting for them."""
-    is_idle = progress_before == machine.instructions + machine.changes
+def pass_turn(machine: Machine, is_slow: bool) -> bool:
+    """Whether there is more to do. A round can take long, so a driver may leave in mid-round."""
+    machine.is_round_slow |= is_slow
+    machine.turn_warp += 1
+    if machine.turn_warp == machine.warps_per_block:
+        machine.turn_place, machine.turn_warp = machine.turn_place + 1, 0
+    return machine.turn_place < machine.resident_places or _start_round(machine)
+
+
+@compiled
+def _start_round(machine: Machine) -> bool:
+    """One block at a time suits the host's caches, but more join in while any is slow to finish,
+    since it may be waiting for them."""
+    progress = machine.instructions + machine.changes
+    is_idle = progress == machine.round_progress
     is_stuck = is_idle and machine.resident_places == machine.block_places
-    if is_slow or is_idle:
+    if machine.is_round_slow or is_idle:
         machine.resident_places = min(2 * machine.resident_places, machine.block_places)
-    return is_stuck or machine.finished_blocks == machine.block_count
+    machine.turn_place, machine.round_progress, machine.is_round_slow = 0, progress, False
+    return not is_stuck and machine.finished_blocks < machine.block_count
 
 
 @compiled

@@ -326,6 +326,12 @@ class Machine(Struct):
     """Counts whatever could end another warp's wait: stores, barriers, exits, the clock."""
     resident_places: I64
     """How many of `blocks` a plain run uses so far."""
+    turn_place: I64
+    turn_warp: I64
+    """Whose turn is next: a place among those, and a warp of its block."""
+    round_progress: I64
+    """`instructions` plus `changes` when this round of turns began."""
+    is_round_slow: Bool
     host_callers: Array[I32]
     host_caller_count: I64
     woken: Fifo

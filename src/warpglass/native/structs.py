@@ -88,7 +88,9 @@ def aligned_zeros(size: int, sparse: bool = False) -> NDArray[np.uint8]:
     """Bytes that start a cache line. Of `sparse` ones, only the pages in use cost time."""
     if sparse and size >= _OWN_PAGES_BYTES:
         with contextlib.suppress(OSError, OverflowError):  # NumPy then says what is lacking
-            return np.frombuffer(mmap.mmap(-1, size, access=mmap.ACCESS_COPY), np.uint8)
+            # With room to spare, since the last of a row of narrow numbers is read as a word.
+            pages = mmap.mmap(-1, size + _CACHE_LINE_BYTES, access=mmap.ACCESS_COPY)
+            return np.frombuffer(pages, np.uint8, size)
     memory = np.zeros(size + _CACHE_LINE_BYTES, np.uint8)
     return memory[-memory.ctypes.data % _CACHE_LINE_BYTES :][:size]
 
