@@ -3,8 +3,9 @@
 from typing import Annotated
 
 from warpglass.native.compiled import compiled
-from warpglass.native.primitives import count_bits, lowest_bit
-from warpglass.native.structs import I32, I64, Array, Bool, Inline, Struct, rest
+from warpglass.native.primitives import lowest_bit
+from warpglass.native.rows import lanes_within
+from warpglass.native.structs import I32, I64, Array, Bool, Inline, Struct, address_of, rest
 
 _MOST_BANKS = _MOST_LANES = 64
 
@@ -56,11 +57,7 @@ def count_distinct(addresses: Array[I64], lanes: int) -> int:
     """The constant cache has one port: it needs a pass for each address."""
     count = 0
     while lanes:
-        address, others = addresses[lowest_bit(lanes)], lanes
-        while others:
-            lane = lowest_bit(others)
-            others &= others - 1
-            lanes &= ~((addresses[lane] == address) << lane)
+        lanes &= ~lanes_within(address_of(addresses), lanes, addresses[lowest_bit(lanes)], 1)
         count += 1
     return count
 
@@ -80,12 +77,8 @@ def _are_paired(addresses: Array[I64], lanes: int, distance: int) -> bool:
 @compiled
 def _lie_in_one_row(addresses: Array[I64], group: int, shift: int, count: int) -> bool:
     """A short cut for the commonest case."""
-    first = lowest_bit(group)
-    start, end = addresses[first] >> shift, lowest_bit(~(group >> first)) + first
-    strays = 0
-    for lane in range(first, end):
-        strays |= (addresses[lane] >> shift) - start
-    return 0 <= strays < count and count_bits(group) == end - first
+    start = addresses[lowest_bit(group)] >> shift << shift
+    return lanes_within(address_of(addresses), group, start, count << shift) == group
 
 
 @compiled

@@ -2,7 +2,8 @@
 
 from warpglass.native.compiled import compiled
 from warpglass.native.primitives import count_bits, lowest_bit
-from warpglass.native.structs import I16, I32, I64, U8, Array, Bool, Struct
+from warpglass.native.rows import lanes_within
+from warpglass.native.structs import I16, I32, I64, U8, Array, Bool, Struct, address_of
 
 
 class Request(Struct):
@@ -37,12 +38,15 @@ def coalesce(
     unit.count = unit.transactions = unit.ideal_transactions = 0
     whole_group = (2 << unit.group_lanes - 1) - 1
     while lanes:
-        first_lane = lowest_bit(lanes) // unit.group_lanes * unit.group_lanes
-        group = lanes & whole_group << first_lane
+        group = lanes & whole_group
         lanes &= ~group
+        whole_group <<= unit.group_lanes
+        if not group:
+            continue
         start = unit.count
         if not unit.needs_order:
-            _merge(unit, addresses, group, size, requests)
+            if not _merge_if_regular(unit, addresses, group, size, requests):
+                _merge(unit, addresses, group, size, requests)
             sectors = 0
             for index in range(start, unit.count):
                 sectors += count_bits(requests[index].sectors)
@@ -62,17 +66,36 @@ def count_repeats(
 ) -> None:
     """Atomics on one address take turns."""
     while lanes:
-        address, same, others = addresses[lowest_bit(lanes)], 0, lanes
-        while others:
-            lane = lowest_bit(others)
-            others &= others - 1
-            same |= (addresses[lane] == address) << lane
+        address = addresses[lowest_bit(lanes)]
+        same = lanes_within(address_of(addresses), lanes, address, 1)
         lanes &= ~same
         for index in range(unit.count):
             request = requests[index]
             if request.line == address >> unit.line_shift:
                 request.repeats = max(request.repeats, count_bits(same))
                 break
+
+
+@compiled
+def _merge_if_regular(
+    unit: Coalescer, addresses: Array[I64], group: int, size: int, requests: Array[Request]
+) -> bool:
+    """A short cut for neighbouring lanes that all want one element, or one each in a row."""
+    first, count = lowest_bit(group), count_bits(group)
+    start, last = addresses[first], addresses[first + count - 1]
+    step = size if last != start else 0
+    is_likely = last - start == (count - 1) * step and start & size - 1 == 0
+    if not is_likely or lowest_bit(~(group >> first)) < count or size >> unit.line_shift:
+        return False
+    if lanes_within(address_of(addresses), group, start - first * step, 1, step) != group:
+        return False
+    while start <= last:
+        line = start >> unit.line_shift
+        end = min(last + size, line + 1 << unit.line_shift)
+        sectors = 2 * _sectors(unit, end - 1, 1) - _sectors(unit, start, 1)
+        _append(unit, requests, line, sectors, end - start if step else count * size)
+        start = end
+    return True
 
 
 @compiled

@@ -11,7 +11,19 @@ from warpglass.engine.state import NO_PHASE, Event, Machine, Warp
 from warpglass.ir.instructions import Space
 from warpglass.native.compiled import compiled
 from warpglass.native.primitives import count_bits, lowest_bit
-from warpglass.native.structs import I16, I32, I64, U8, Array, Bool, Inline, Struct, rest
+from warpglass.native.rows import lanes_within
+from warpglass.native.structs import (
+    I16,
+    I32,
+    I64,
+    U8,
+    Array,
+    Bool,
+    Inline,
+    Struct,
+    address_of,
+    rest,
+)
 
 # Where the caches see these: above the whole address map.
 _LOCAL_MEMORY_START = 1 << 47
@@ -161,12 +173,7 @@ def _count_access(
 
 @compiled
 def _lanes_in_window(addresses: Array[I64], lanes: int, start: int) -> int:
-    inside = 0
-    while lanes:
-        lane = lowest_bit(lanes)
-        lanes &= lanes - 1
-        inside |= (0 <= addresses[lane] - start < address_map.WINDOW_BYTES) << lane
-    return inside
+    return lanes_within(address_of(addresses), lanes, start, address_map.WINDOW_BYTES)
 
 
 @compiled

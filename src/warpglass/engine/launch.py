@@ -24,6 +24,7 @@ from warpglass.ir.frames import STACK_POINTER
 from warpglass.ir.instructions import Immediate, Register, Special
 from warpglass.ir.module import align
 from warpglass.native.fifo import new_fifo
+from warpglass.native.primitives import WORDS_AT_ONCE
 from warpglass.native.structs import I32, I64, aligned_zeros, allocate, array_of, as_numpy
 from warpglass.results import Shape
 
@@ -100,7 +101,7 @@ class Launch:
             host_callers=allocate(I32, warps),
             woken=new_fifo(warps),
             events=allocate(Event, event_room),
-            addresses=allocate(I64, 2 * (event_room + 1) * warp_size),
+            addresses=allocate(I64, 2 * (event_room + 1) * warp_size + WORDS_AT_ONCE),
         )
         self._fill_operands()
         if program.target.regroups:

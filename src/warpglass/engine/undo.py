@@ -11,6 +11,7 @@ from warpglass.engine.memory import Memory
 from warpglass.engine.state import Machine, Op, SavedPage, UndoLog, Warp
 from warpglass.native.compiled import EntryPoint, compiled
 from warpglass.native.primitives import copy_bytes, load_word, lowest_bit
+from warpglass.native.rows import lanes_within
 from warpglass.native.structs import I64, U8, address_of, allocate, rest
 
 _PAGE_BITS = 12
@@ -40,12 +41,13 @@ def save_pages(machine: Machine, warp: Warp, op: Op, lanes: int) -> None:
     """Before a store or an atomic. One that will fault is left to do so."""
     base, offset = machine.operands[op.store_operand], machine.operands[op.store_operand + 1]
     while lanes:
-        lane = lowest_bit(lanes)
-        lanes &= lanes - 1
-        start = load_word(warp.registers + base + 8 * lane) if op.has_base_register else base
-        window = start + offset - address_map.START >> address_map.WINDOW_BITS
+        row = warp.registers + base
+        start = load_word(row + 8 * lowest_bit(lanes)) if op.has_base_register else base
+        page = start + offset & -PAGE_BYTES
+        lanes &= ~lanes_within(row, lanes, page - offset, PAGE_BYTES) if op.has_base_register else 0
+        window = page - address_map.START >> address_map.WINDOW_BITS
         if 0 <= window < address_map.WINDOW_COUNT:
-            _save_page(machine, window, start + offset & address_map.WINDOW_BYTES - PAGE_BYTES)
+            _save_page(machine, window, page & address_map.WINDOW_BYTES - 1)
 
 
 @compiled

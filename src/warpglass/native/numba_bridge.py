@@ -198,6 +198,21 @@ def prefetch(builder: Any, _: Any, address: Any) -> None:
     builder.call(function, arguments)
 
 
+@builtin(primitives.words_within, 4, on_words)
+def words_within(builder: Any, _: Any, address: Any, start: Any, span: Any, step: Any) -> Any:
+    count = primitives.WORDS_AT_ONCE
+    row = ir.VectorType(WORD, count)
+
+    def spread(word: Any) -> Any:
+        first = builder.insert_element(row(None), word, WORD(0))
+        return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), count)(None))
+
+    words = builder.load(builder.inttoptr(address, row.as_pointer()), align=1)
+    starts = builder.add(spread(start), builder.mul(spread(step), row(list(range(count)))))
+    are_within = builder.icmp_unsigned("<", builder.sub(words, starts), spread(span))
+    return builder.zext(builder.bitcast(are_within, ir.IntType(count)), WORD)
+
+
 @builtin(primitives.clear_bytes, 2, lambda *_: types.none(types.int64, types.int64))
 def clear_bytes(builder: Any, _: Any, start: Any, end: Any) -> None:
     cgutils.memset(builder, builder.inttoptr(start, BYTE.as_pointer()), builder.sub(end, start), 0)

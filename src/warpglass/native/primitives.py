@@ -2,6 +2,8 @@
 
 import ctypes
 
+WORDS_AT_ONCE = 8
+
 _WORD = 2**64 - 1
 _FiveWords = ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_int64] * 5)
 
@@ -40,6 +42,14 @@ def fetch_and_add(address: int, amount: int) -> int:
 
 def prefetch(address: int) -> None:
     """Only a hint to the processor's caches, which any address may be."""
+
+
+def words_within(address: int, start: int, span: int, step: int) -> int:
+    """A bit for each of some words: whether it is in the `span` from `start + index * step`."""
+    return sum(
+        (0 <= load_word(address + 8 * index) - start - index * step < span) << index
+        for index in range(WORDS_AT_ONCE)
+    )
 
 
 def load_word(address: int) -> int:

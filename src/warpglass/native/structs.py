@@ -30,7 +30,7 @@ T = TypeVar("T")
 Record = TypeVar("Record", bound="Struct")
 
 _CACHE_LINE_BYTES = 64
-_PLAIN_BYTES = 512
+_PLAIN_BYTES = 8192
 """Aligning anything smaller costs more than it saves."""
 _OWN_PAGES_BYTES = 1 << 16
 
@@ -50,12 +50,13 @@ class Inline:
 
 
 def c_type(annotation: Any) -> Any:
-    if typing.get_origin(annotation) is Array:
-        return ctypes.POINTER(c_type(typing.get_args(annotation)[0]))
-    if typing.get_origin(annotation) is Annotated:
-        base, detail = typing.get_args(annotation)
-        return c_type(base)._type_ * detail.length if isinstance(detail, Inline) else detail
-    return annotation
+    if isinstance(annotation, type):
+        return annotation
+    base = annotation.__origin__
+    if base is Array:
+        return ctypes.POINTER(c_type(annotation.__args__[0]))
+    (detail,) = annotation.__metadata__
+    return c_type(base)._type_ * detail.length if isinstance(detail, Inline) else detail
 
 
 if TYPE_CHECKING:
@@ -85,13 +86,15 @@ def field_of(struct: Any, name: str) -> tuple[int, Any]:
 
 
 def aligned_zeros(size: int, sparse: bool = False) -> NDArray[np.uint8]:
-    """Bytes that start a cache line. Of `sparse` ones, only the pages in use cost time."""
+    """Bytes that start a cache line, with room after them for reads that take a row's end whole.
+
+    Of `sparse` ones, only the pages in use cost time.
+    """
     if sparse and size >= _OWN_PAGES_BYTES:
         with contextlib.suppress(OSError, OverflowError):  # NumPy then says what is lacking
-            # With room to spare, since the last of a row of narrow numbers is read as a word.
             pages = mmap.mmap(-1, size + _CACHE_LINE_BYTES, access=mmap.ACCESS_COPY)
             return np.frombuffer(pages, np.uint8, size)
-    memory = np.zeros(size + _CACHE_LINE_BYTES, np.uint8)
+    memory = np.zeros(size + 2 * _CACHE_LINE_BYTES, np.uint8)
     return memory[-memory.ctypes.data % _CACHE_LINE_BYTES :][:size]
 
 

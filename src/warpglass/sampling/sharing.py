@@ -190,7 +190,7 @@ def _unshared(by_step: dict[int, Sectors], grid_axes: list[Axis]) -> Iterator[tu
 def _cached_sectors(pilot: L2, state: str) -> tuple[Sectors, Sectors]:
     """The block and the number of each sector that is valid, or dirty."""
     cache, per_line = pilot.partitions[0], pilot.line_bytes // pilot.sector_bytes
-    tags = as_numpy(cache.tags, cache.sets * cache.ways, "line")
+    tags = as_numpy(cache.tags, cache.sets * cache.ways)
     used = np.flatnonzero(tags)
     masks = as_numpy(cache.lines, tags.size, state)[used]
     rows, offsets = np.nonzero(masks[:, None] >> np.arange(per_line) & 1)

@@ -4,9 +4,12 @@ from typing import Annotated
 
 from warpglass.native.compiled import compiled
 from warpglass.native.structs import F64, I64, U8, Array, Inline, Struct, allocate, rest
-from warpglass.timing.queueing import scatter
+from warpglass.timing.queueing import NEVER, scatter
 
 _MOST_SECTORS = 4
+_MOST_WAYS = 1024
+_EMPTY = 0
+"""A tag that no buffer's address gives."""
 
 
 class Line(Struct):
@@ -16,14 +19,10 @@ class Line(Struct):
     dirty: U8
 
 
-class Tag(Struct):
-    line: I64
-    """0, which no buffer's address gives, while the way is empty."""
-    last_use: I64
-
-
 class Cache(Struct):
-    tags: Array[Tag]
+    tags: Array[I64]
+    """The line in each way. A set fills its ways in order."""
+    last_uses: Array[I64]
     lines: Array[Line]
     sets: I64
     """0 where the device has no such cache."""
@@ -40,10 +39,17 @@ def new_caches(count: int, size: int, line_bytes: int, ways: int) -> list[Cache]
     ways = max(min(ways, size // line_bytes), 1)
     sets = size // line_bytes // ways
     # One large allocation is far quicker to touch than many small ones.
-    tags, lines = allocate(Tag, count * sets * ways), allocate(Line, count * sets * ways)
-    starts = (index * sets * ways for index in range(count))
+    total = count * sets * ways
+    tags, last_uses, lines = allocate(I64, total), allocate(I64, total), allocate(Line, total)
     return [
-        Cache(tags=rest(tags, at), lines=rest(lines, at), sets=sets, ways=ways) for at in starts
+        Cache(
+            tags=rest(tags, at),
+            last_uses=rest(last_uses, at),
+            lines=rest(lines, at),
+            sets=sets,
+            ways=ways,
+        )
+        for at in (index * sets * ways for index in range(count))
     ]
 
 
@@ -55,26 +61,28 @@ def first_way(cache: Cache, address: int) -> int:
 @compiled
 def find_or_make(cache: Cache, address: int) -> Line:
     """The line with this address, which starts empty if it has to replace another."""
-    first = first_way(cache, address)
-    tags, lines = rest(cache.tags, first), rest(cache.lines, first)
-    cache.uses += 1
+    way = first = first_way(cache, address)
+    end = first + cache.ways
+    while way < end and cache.tags[way] != address and cache.tags[way] != _EMPTY:
+        way += 1
     cache.evicted_sectors = 0
-    victim, oldest_use = 0, cache.uses
-    for way in range(cache.ways):
-        tag = tags[way]
-        if tag.line == address:
-            tag.last_use = cache.uses
-            return lines[way]
-        if tag.line == 0:  # and so are all the ways after it
-            victim = way
-            break
-        if tag.last_use < oldest_use:
-            victim, oldest_use = way, tag.last_use
-    tag, line = tags[victim], lines[victim]
-    cache.evicted_line, cache.evicted_sectors = tag.line, line.dirty
-    tag.line, tag.last_use = address, cache.uses
-    line.valid = line.dirty = 0
+    if way == end:
+        way = _least_recently_used(cache, first)
+        cache.evicted_line, cache.evicted_sectors = cache.tags[way], cache.lines[way].dirty
+    cache.uses += 1
+    cache.last_uses[way], line = cache.uses, cache.lines[way]
+    if cache.tags[way] != address:
+        cache.tags[way] = address
+        line.valid = line.dirty = 0
     return line
+
+
+@compiled
+def _least_recently_used(cache: Cache, first: int) -> int:
+    oldest = NEVER
+    for way in range(cache.ways):
+        oldest = min(oldest, cache.last_uses[first + way] * _MOST_WAYS + way)
+    return first + oldest % _MOST_WAYS
 
 
 @compiled

@@ -9,6 +9,7 @@ from warpglass.native.structs import F64, I32, I64, Array, Bool, Inline, Struct
 from warpglass.timing.queueing import NEVER, Server, busy_before
 
 SLOTS = 64
+_DISTANT_CYCLES = 48
 
 
 class Slot(Struct):
@@ -36,6 +37,9 @@ class Scheduler(Struct):
     waiting: I64
     """Warps whose next instruction is known, but not ready."""
     first_ready_at: I64
+    distant: I64
+    """Those of them that have long to wait, and that are seldom looked at."""
+    first_distant_at: I64
     wanted_pipes: I64
     ready: Annotated[Array[I64], Inline(len(Pipe))]
     """By the pipe that they need."""
@@ -59,6 +63,9 @@ def hold_until(scheduler: Scheduler, slot: int, ready_at: int, pipe: int) -> Non
     scheduler.waiting |= 1 << slot
     scheduler.slots[slot].ready_at, scheduler.slots[slot].pipe = ready_at, pipe
     scheduler.first_ready_at = min(scheduler.first_ready_at, ready_at)
+    if ready_at > scheduler.busy_until + _DISTANT_CYCLES:
+        scheduler.distant |= 1 << slot
+        scheduler.first_distant_at = min(scheduler.first_distant_at, ready_at)
     scheduler.next_turn = min(scheduler.next_turn, max(ready_at, scheduler.busy_until))
 
 
@@ -67,7 +74,9 @@ def take_due(scheduler: Scheduler, now: int) -> int:
     """The waiting warps whose time has come. The caller must mark each as ready."""
     if scheduler.first_ready_at > now:
         return 0
-    due, first, others = 0, NEVER, scheduler.waiting
+    if scheduler.first_distant_at <= now:
+        _look_ahead(scheduler, now + _DISTANT_CYCLES)
+    due, first, others = 0, scheduler.first_distant_at, scheduler.waiting & ~scheduler.distant
     while others:
         slot = lowest_bit(others)
         others &= others - 1
@@ -78,6 +87,18 @@ def take_due(scheduler: Scheduler, now: int) -> int:
     scheduler.waiting &= ~due
     scheduler.first_ready_at = first
     return due
+
+
+@compiled
+def _look_ahead(scheduler: Scheduler, horizon: int) -> None:
+    first, others = NEVER, scheduler.distant
+    while others:
+        slot = lowest_bit(others)
+        others &= others - 1
+        ready_at = scheduler.slots[slot].ready_at
+        scheduler.distant &= ~((ready_at <= horizon) << slot)
+        first = min(first, NEVER if ready_at <= horizon else ready_at)
+    scheduler.first_distant_at = first
 
 
 @compiled

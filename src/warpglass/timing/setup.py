@@ -104,6 +104,7 @@ def _cores(spec: Spec, count: int, shared_capacity: int) -> list[Core]:
         is_greedy=spec.core.scheduling == "greedy-then-oldest",
         next_turn=NEVER,
         first_ready_at=NEVER,
+        first_distant_at=NEVER,
         free_slots=2 ** (spec.core.hardware_threads // spec.core.schedulers) - 1,
     )
     return [
