@@ -148,3 +148,13 @@ def test_random_arithmetic_is_the_same_as_unfused(seed, monkeypatch):
     monkeypatch.undo()
     ptx("\n".join(body))(2, 128, (unfused,))
     np.testing.assert_array_equal(fused, unfused)
+
+
+@pytest.mark.parametrize("type, first", [("s32", 2**31 - 8), ("u32", 2**32 - 8)])
+def test_an_index_that_wraps_round_is_not_taken_for_a_row(type, first):
+    # The offset brings lanes 0 to 7 back to the first elements.
+    body = f"""add.u32 %r2, %t, {first}; mad.wide.{type} %rd1, %r2, 4, %out;
+        ld.global.u32 %r3, [%rd1+{-4 * first}];"""
+    with pytest.raises(wg.KernelFault) as caught:
+        ptx(body)(1, 32, (np.zeros(64, np.int32),))
+    assert caught.value.thread == (8, 0, 0)

@@ -7,6 +7,7 @@ from warpglass.engine.spinning import POLLS_BEFORE_GIVING_WAY, note_turn
 from warpglass.engine.state import (
     LONG_ACCESSES_PER_ADVANCE,
     NO_JOIN,
+    FaultKind,
     Machine,
     Op,
     OpKind,
@@ -54,16 +55,15 @@ def _follow_path(machine: Machine, warp: Warp, budget: int) -> Stop:
             path.pc = pc
             machine.instructions += executed
             return Stop.PAUSED
-        if op.segment_length and executed + op.segment_length <= budget:
+        if op.segment_length and executed + op.segment_length < budget:
             if op.fused:
-                done = call_fused(machine, warp, op, mask)
-                pc += done
-                executed += done
-                if done == op.segment_length:
-                    continue
                 path.pc = pc
-                machine.instructions += executed + 1
-                return stop_at_fault(machine, warp, machine.fault.kind, machine.fault.lane)
+                executed += _follow_fused(machine, warp, path, join, budget - executed)
+                if machine.fault.kind != FaultKind.NONE:
+                    machine.instructions += executed
+                    return stop_at_fault(machine, warp, machine.fault.kind, machine.fault.lane)
+                pc = path.pc
+                continue
             op.runs_left -= 1
         executed += 1
         lanes = guarded(warp, op, mask)
@@ -90,6 +90,30 @@ def _follow_path(machine: Machine, warp: Warp, budget: int) -> Stop:
 
 
 @compiled
+def _follow_fused(machine: Machine, warp: Warp, path: Path, join: int, budget: int) -> int:
+    """Goes from segment to segment while the lanes agree on the way. How many ops that was."""
+    pc, left = path.pc, budget
+    op = machine.ops[pc]
+    while op.fused and op.segment_length < left and pc != join:
+        done = call_fused(machine, warp, op, path.mask)
+        pc += done
+        left -= done
+        if done < op.segment_length:
+            left -= 1  # the one that faulted
+            break
+        op = machine.ops[pc]
+        if op.is_plain_turn and pc != join:
+            lanes = guarded(warp, op, path.mask)
+            if lanes and (lanes != path.mask or not _is_plain_branch(op, path)):
+                break
+            pc = op.target if lanes else pc + 1
+            left -= 1
+            op = machine.ops[pc]
+    path.pc = pc
+    return budget - left
+
+
+@compiled
 def _must_pause_before(machine: Machine, op: Op) -> bool:
     if op.is_long_access and machine.long_accesses >= LONG_ACCESSES_PER_ADVANCE:
         return True
@@ -98,5 +122,4 @@ def _must_pause_before(machine: Machine, op: Op) -> bool:
 
 @compiled
 def _is_plain_branch(op: Op, path: Path) -> bool:
-    is_plain = op.kind == OpKind.BRANCH and op.depth_change == 0 and not op.regroups
-    return is_plain and path.polls < POLLS_BEFORE_GIVING_WAY
+    return op.is_plain_turn and op.kind == OpKind.BRANCH and path.polls < POLLS_BEFORE_GIVING_WAY

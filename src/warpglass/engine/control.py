@@ -21,6 +21,8 @@ from warpglass.native.structs import rest
 @compiled
 def change_course(machine: Machine, warp: Warp, op: Op, lanes: int, outcome: int) -> Stop:
     path = warp.paths[warp.current]
+    if outcome >= Outcome.AWAITS_BARRIER:
+        return _come_to_barrier(machine, warp, lanes, outcome)
     if op.regroups:
         return _branch_with_block(machine, warp, op, lanes)
     if op.kind == OpKind.BRANCH:
@@ -36,17 +38,8 @@ def change_course(machine: Machine, warp: Warp, op: Op, lanes: int, outcome: int
         reconvergence.retire_lanes(warp, lanes)
     elif op.kind == OpKind.HOST:
         path.wait, path.awaited = Wait.HOST, lanes
-    elif outcome == Outcome.AWAITS_LANES:
-        path.wait, path.awaited = Wait.LANES, machine.awaited
     else:
-        if machine.regroups and machine.barrier_threads == 0:
-            late = late_for_barrier(machine, warp, lanes)
-            if late:
-                return stop_at_fault(machine, warp, FaultKind.MISSED_BARRIER, lowest_bit(late))
-        _post_to_barrier(machine, warp, lanes, outcome)
-        if warp.path_count == 1 and not machine.is_traced:  # a short cut for the commonest case
-            is_waiting = scheduling.arrive_at_barrier(machine, warp, machine.blocks[warp.block])
-            return Stop.WAITING if is_waiting else Stop.SWITCHED
+        path.wait, path.awaited = Wait.LANES, machine.awaited
     warp.current = -1
     return Stop.SWITCHED
 
@@ -115,8 +108,13 @@ def _jump(machine: Machine, warp: Warp, op: Op, lanes: int) -> Stop:
 
 
 @compiled
-def _post_to_barrier(machine: Machine, warp: Warp, lanes: int, outcome: int) -> None:
-    barrier = machine.blocks[warp.block].barriers[machine.awaited]
+def _come_to_barrier(machine: Machine, warp: Warp, lanes: int, outcome: int) -> Stop:
+    if machine.regroups and machine.barrier_threads == 0:
+        late = late_for_barrier(machine, warp, lanes)
+        if late:
+            return stop_at_fault(machine, warp, FaultKind.MISSED_BARRIER, lowest_bit(late))
+    block = machine.blocks[warp.block]
+    barrier = block.barriers[machine.awaited]
     barrier.expected_threads = machine.barrier_threads
     barrier.votes += count_bits(machine.barrier_votes & lanes)
     barrier.voters += count_bits(lanes)
@@ -124,3 +122,9 @@ def _post_to_barrier(machine: Machine, warp: Warp, lanes: int, outcome: int) -> 
     path.pc += 1
     path.wait = Wait.BARRIER if outcome == Outcome.AWAITS_BARRIER else Wait.ARRIVAL
     path.awaited = machine.awaited
+    warp.current = -1
+    # With one path, and no driver that must see the event first, the warp has already arrived.
+    has_arrived = warp.path_count == 1 and not machine.is_traced
+    if has_arrived and scheduling.arrive_at_barrier(machine, warp, block):
+        return Stop.WAITING
+    return Stop.SWITCHED

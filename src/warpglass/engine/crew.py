@@ -34,7 +34,7 @@ def thread_count() -> int:
     return int(text)
 
 
-def has_independent_blocks(instructions: list[Instruction]) -> bool:
+def _has_independent_blocks(instructions: list[Instruction]) -> bool:
     """They share only atomics whose results go unread, and that give one sum in any order."""
     operations = set()
     for each in filter(is_ordered, instructions):
@@ -55,12 +55,12 @@ class Crew:
         self._launch, self._whole = launch, launch.machine
         self._threads = min(threads, launch.machine.block_places)
         self._members: list[Machine] = []
-        self._pool = ThreadPoolExecutor(threads, "warpglass")
         self._stretch = 1
         """How many of the supervisor's slices each member runs at a time."""
 
     def close(self) -> None:
-        self._pool.shutdown()
+        if self._members:
+            self._pool.shutdown()
 
     def run_slice(self) -> int:
         whole = self._whole
@@ -82,7 +82,9 @@ class Crew:
         suits_atomics = all(each.content.ctypes.data % 8 == 0 for each in buffers)
         has_room = whole.resident_places < whole.block_places
         has_blocks_left = whole.started_blocks < whole.block_count
-        return is_long and has_room and has_blocks_left and suits_atomics
+        if whole.regroups or not (is_long and has_room and has_blocks_left and suits_atomics):
+            return False
+        return _has_independent_blocks(self._launch.program.instructions)
 
     def _divide(self) -> None:
         """The first member carries on with the blocks that have begun."""
@@ -90,6 +92,7 @@ class Crew:
         own = max(whole.resident_places, whole.block_places // self._threads)
         count = min(self._threads - 1, whole.block_places - own)
         bounds = [0, *(own + (whole.block_places - own) * at // count for at in range(count + 1))]
+        self._pool = ThreadPoolExecutor(count + 1, "warpglass")
         self._queue = allocate(BlockQueue, 1)
         self._queue[0] = BlockQueue(
             next=whole.started_blocks, end=whole.block_count, members=count + 1

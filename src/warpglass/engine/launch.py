@@ -1,5 +1,6 @@
 """One launch: the memory that its warps need, and the `Machine` that describes it all."""
 
+import functools
 import math
 from dataclasses import dataclass, replace
 
@@ -61,7 +62,7 @@ class Launch:
         warps_per_block = -(-threads // warp_size)
         places = min(residency.blocks, math.prod(geometry.grid))
         self.warp_count = warps = places * warps_per_block
-        self._initial = self._initial_registers(warps_per_block)
+        self._initial = _initial_registers(program, geometry.block)
         # A meeting of paths can add an event for each of them to a full budget.
         event_room = EVENTS_PER_ADVANCE + warp_size
         paths_per_warp = 3 * warp_size
@@ -147,20 +148,6 @@ class Launch:
             return shared[address - address_map.SHARED_START :]
         return self.memory.bytes_from(address)
 
-    def _initial_registers(self, warps_per_block: int) -> Bytes:
-        """A row for each warp of a block, laid out as the start of its register file."""
-        program = self.program
-        threads = np.arange(warps_per_block * program.target.warp_size).reshape(warps_per_block, -1)
-        columns: list[Bytes] = []
-        for register in program.initial_registers:
-            if register is STACK_POINTER:
-                values = np.full_like(threads, program.linked.frames[program.functions[0]].size)
-            else:
-                values = special_registers.PER_THREAD[register.name](threads, self.geometry)
-            content = values.astype(f"u{register.bits // 8}").view(np.uint8)
-            columns += content, np.zeros((warps_per_block, -content.shape[1] % 8), np.uint8)
-        return np.concatenate(columns, axis=1)
-
     def _make_room_to_regroup(self, keeps_home_lanes: bool) -> None:
         machine, columns = self.machine, self.program.registers.columns()
         lanes = self.warp_count * machine.warp_size
@@ -180,3 +167,19 @@ class Launch:
                 assert isinstance(operand.address, Immediate)
                 content = self.memory.bytes_from(operand.address.value)[: operand.bytes]
                 words[index] = int.from_bytes(content.tobytes(), "little")
+
+
+@functools.lru_cache(maxsize=16)
+def _initial_registers(program: Program, block: Shape) -> Bytes:
+    """A row for each warp of a block, laid out as the start of its register file."""
+    warp_size = program.target.warp_size
+    threads = np.arange(align(math.prod(block), warp_size)).reshape(-1, warp_size)
+    columns: list[Bytes] = []
+    for register in program.initial_registers:
+        if register is STACK_POINTER:
+            values = np.full_like(threads, program.linked.frames[program.functions[0]].size)
+        else:
+            values = special_registers.PER_THREAD[register.name](threads, block)
+        content = values.astype(f"u{register.bits // 8}").view(np.uint8)
+        columns.append(np.pad(content, ((0, 0), (0, -content.shape[1] % 8))))
+    return np.hstack(columns)

@@ -1,5 +1,6 @@
 """A linked kernel as the engine runs it: a row of ops, each with its handler and operands."""
 
+import functools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -66,9 +67,13 @@ class Program:
     initial_registers: list[Register]
     """Those at the start of the register file that hold a value when a warp starts."""
 
+    @functools.cached_property
+    def opcodes(self) -> set[str]:
+        return {each.opcode for each in self.instructions}
+
     def reads(self, special_register: str) -> bool:
         """Of one that is filled in at launch."""
-        return any(operand == Special(special_register) for _, operand in self.launch_operands)
+        return Special(special_register) in (operand for _, operand in self.launch_operands)
 
 
 def assemble(linked: Linked, target: Target) -> Program:
@@ -170,7 +175,7 @@ class _Assembler:
         if instruction.opcode in ("bra", "brx", "call", "ret"):
             self.encode_transfer(pc, instruction, op)
         elif instruction.opcode == "exit":
-            op.kind = OpKind.EXIT
+            op.kind, op.is_plain_turn = OpKind.EXIT, True
         elif instruction.opcode == "host":
             op.kind = OpKind.HOST
         else:
@@ -184,6 +189,7 @@ class _Assembler:
         targets = [self.labels[name] for name in instruction.targets]
         if not instruction.sources:
             op.kind, op.target = OpKind.BRANCH, targets[0]
+            op.is_plain_turn = op.depth_change == 0 and not op.regroups
             return
         selector, *values = instruction.sources
         if not isinstance(selector, Register) or selector.bits != 64:

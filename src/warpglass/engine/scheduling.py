@@ -100,7 +100,7 @@ def _recount_barriers(machine: Machine, place: int) -> None:
     """None waits for a warp that has exited, or that has no threads at the moment."""
     numbers = machine.blocks[place].awaited_barriers
     while numbers:
-        _open_if_complete(machine, place, lowest_bit(numbers))
+        _open_if_complete(machine, machine.blocks[place], place, lowest_bit(numbers))
         numbers &= numbers - 1
 
 
@@ -114,29 +114,33 @@ def arrive_at_barrier(machine: Machine, warp: Warp, block: Block) -> bool:
     if only_passes:
         reconvergence.resume(warp, Wait.ARRIVAL, number, EVERY_LANE)
     else:
-        warp.wait, warp.barrier, warp.current = Wait.BARRIER, number, -1
-    _open_if_complete(machine, warp.block, number)
+        warp.wait, warp.barrier = Wait.BARRIER, number
+    _open_if_complete(machine, block, warp.block, number)
     return not only_passes
 
 
 @compiled
-def _open_if_complete(machine: Machine, place: int, number: int) -> None:
-    block = machine.blocks[place]
+def _open_if_complete(machine: Machine, block: Block, place: int, number: int) -> None:
     barrier = block.barriers[number]
-    has_count = barrier.expected_threads != 0
-    if barrier.arrived_warps < block.live_warps - block.resting_warps and not has_count:
-        return
-    if barrier.arrived_warps * machine.warp_size < barrier.expected_threads:
-        return
+    expected = barrier.expected_threads
+    if expected == 0:
+        expected = (block.live_warps - block.resting_warps) * machine.warp_size
+    if barrier.arrived_warps * machine.warp_size >= expected:
+        _open(machine, block, place, number)
+
+
+@compiled
+def _open(machine: Machine, block: Block, place: int, number: int) -> None:
+    barrier = block.barriers[number]
     for index in range(machine.warps_per_block):
         warp = machine.warps[place * machine.warps_per_block + index]
         if warp.wait == Wait.BARRIER and warp.barrier == number:
             warp.votes, warp.voters = barrier.votes, barrier.voters
+            wake(machine, warp)
             if warp.path_count == 1:
-                warp.paths[0].wait = Wait.NOTHING
+                warp.paths[0].wait, warp.current = Wait.NOTHING, 0
             else:
                 reconvergence.resume(warp, Wait.BARRIER, number, EVERY_LANE)
-            wake(machine, warp)
     barrier.arrived_warps = barrier.votes = barrier.voters = 0
     block.awaited_barriers &= ~(1 << number)
     machine.changes += 1

@@ -34,18 +34,18 @@ class Geometry(NamedTuple):
     """This and `dimensions` are what OpenCL's work-item functions report."""
 
 
-PER_THREAD: dict[str, Callable[[Numbers, Geometry], Numbers]] = {
-    THREAD_NUMBER: lambda thread, g: thread,
-    "%tid.x": lambda thread, g: thread % g.block[0],
-    "%tid.y": lambda thread, g: thread // g.block[0] % g.block[1],
-    "%tid.z": lambda thread, g: thread // (g.block[0] * g.block[1]),
-    "%laneid": lambda thread, g: thread % CUDA_LANES,
-    "%warpid": lambda thread, g: thread // CUDA_LANES,
-    "%lanemask_eq": lambda thread, g: 1 << thread % CUDA_LANES,
-    "%lanemask_lt": lambda thread, g: (1 << thread % CUDA_LANES) - 1,
-    "%lanemask_le": lambda thread, g: (2 << thread % CUDA_LANES) - 1,
-    "%lanemask_ge": lambda thread, g: -(1 << thread % CUDA_LANES),
-    "%lanemask_gt": lambda thread, g: -(2 << thread % CUDA_LANES),
+PER_THREAD: dict[str, Callable[[Numbers, Shape], Numbers]] = {
+    THREAD_NUMBER: lambda thread, block: thread,
+    "%tid.x": lambda thread, block: thread % block[0],
+    "%tid.y": lambda thread, block: thread // block[0] % block[1],
+    "%tid.z": lambda thread, block: thread // (block[0] * block[1]),
+    "%laneid": lambda thread, block: thread % CUDA_LANES,
+    "%warpid": lambda thread, block: thread // CUDA_LANES,
+    "%lanemask_eq": lambda thread, block: 1 << thread % CUDA_LANES,
+    "%lanemask_lt": lambda thread, block: (1 << thread % CUDA_LANES) - 1,
+    "%lanemask_le": lambda thread, block: (2 << thread % CUDA_LANES) - 1,
+    "%lanemask_ge": lambda thread, block: -(1 << thread % CUDA_LANES),
+    "%lanemask_gt": lambda thread, block: -(2 << thread % CUDA_LANES),
 }
 """Ordinary registers, filled in when a warp starts."""
 

@@ -60,6 +60,8 @@ class Op(Struct):
     has_base_register: Bool
     store_operand: I32
     """Where in `Machine.operands` the address is that it may write to."""
+    is_plain_turn: Bool
+    """An exit, or a branch within its function that concerns only its own warp."""
     regroups: Bool
     """A branch at which the whole block meets."""
     may_compact: Bool

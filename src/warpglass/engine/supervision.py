@@ -53,7 +53,7 @@ def supervise(launch: Launch, heap: Heap, run_slice: Callable[[], int], limits: 
     """Raises `ThreadFault` or `Unfinished`."""
     machine, started = launch.machine, time.monotonic()
     most = 2**62 if limits.max_instructions is None else limits.max_instructions
-    is_costly = machine.is_traced or any(x.opcode == "mma" for x in launch.program.instructions)
+    is_costly = machine.is_traced or "mma" in launch.program.opcodes
     slice_length = _COSTLY_INSTRUCTIONS_PER_SLICE if is_costly else _INSTRUCTIONS_PER_SLICE
 
     def check_time() -> None:

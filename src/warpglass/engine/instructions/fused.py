@@ -7,7 +7,7 @@ how many instructions it has completed: all, unless the next one faulted.
 
 from typing import Any
 
-from warpglass.engine.forms import Segment, Step
+from warpglass.engine.forms import IMMEDIATE, Segment, Step
 from warpglass.engine.instructions import runs
 from warpglass.engine.instructions.addressing import Access
 from warpglass.engine.instructions.emitter import Emitter
@@ -32,6 +32,7 @@ class _FusedEmitter(Emitter):
         self._values: dict[int, Value] = {}
         """By offset in the register file: a vector of integers, or of predicates."""
         self._loose: dict[Value | None, Value] = {}
+        self._indexed: dict[Value, runs.Indexed] = {}
         self._pointers: dict[tuple[object, ...], runs.Pointer] = {}
         with self.builder.goto_entry_block():
             self._spare_registers = self.builder.alloca(BYTE, _MOST_OPERANDS * 8 * self.width)
@@ -45,6 +46,7 @@ class _FusedEmitter(Emitter):
                 self._access(done)
             else:
                 emitter_of(step.form)(self)
+                self._note_indexing()
         self.lanes = self._active
         self._store_results()
         self.builder.ret(WORD(len(self._segment.steps)))
@@ -102,10 +104,25 @@ class _FusedEmitter(Emitter):
         for position, cell in loaded.items():
             self._set(position, cell.value, None)
 
+    def _note_indexing(self) -> None:
+        """Of `array + index * size`, which is how most addresses are made."""
+        is_wide_sum = (self.opcode, self.form.modifiers) == ("mad", ("wide",))
+        if not is_wide_sum or self.type.bits != 32 or self._guard is not None:
+            return
+        operands, size = (*self.form.destinations, *self.form.sources), self._word(2)
+        if operands == (64, 32, IMMEDIATE, IMMEDIATE) and 0 < size < 2**31:
+            indexed = runs.Indexed(self._operand(3), self.read(0), size)
+            self._indexed[self._values[self._word(0)]] = indexed
+
     def _pointer_of(self, access: Access, base: Value) -> runs.Pointer:
         key = base, access.size, access.space, access.is_write, self._guard
         if key not in self._pointers:
-            self._pointers[key] = runs.examine(self, access, base)
+            indexed = self._indexed.get(base)
+            self._pointers[key] = (
+                runs.examine_index(self, access, indexed)
+                if indexed and indexed.element_size == access.size
+                else runs.examine(self, access, base)
+            )
         return self._pointers[key]
 
     def _call_handler(self, done: int, sources: dict[int, Value]) -> list[Value]:
@@ -118,7 +135,10 @@ class _FusedEmitter(Emitter):
         for position in range(len(self._step.operands)):
             word = self.number(position * 8 * self.width)
             if position in sources:
-                self.store(sources[position], spare(position))
+                # Made afresh, so that only this rare path has to make it at all.
+                indexed = self._indexed.get(sources[position])
+                value = indexed.at(indexed.index) if indexed else sources[position]
+                self.store(value, spare(position))
             elif position >= len(destinations):
                 word = self._operand(position)
             self.store(word, at_offset(builder, self._spare_operands, 8 * position))

@@ -29,21 +29,47 @@ class Pointer(NamedTuple):
     """Its value in the first lane of each run. An idle run repeats the one before."""
 
 
+class Indexed(NamedTuple):
+    """A pointer into an array. Its 32-bit index is half as much to look at."""
+
+    array: Value
+    index: Value
+    element_size: int
+
+    def at(self, index: Value) -> Value:
+        return self.array + index.to(Type.U64) * self.element_size
+
+
 def examine(e: Emitter, access: Access, base: Value) -> Pointer:
+    rises, is_regular, starts = _look_at(e, base, access.size)
+    buffer = access.buffer_around(access.address_from(starts[0]))
+    return Pointer(is_regular & rises, is_regular & ~rises, buffer, starts)
+
+
+def examine_index(e: Emitter, access: Access, base: Indexed) -> Pointer:
+    rises, is_regular, indices = _look_at(e, base.index, 1)
+    for index in indices:  # one that wraps round in its run only seems to be in a row
+        is_regular &= (index.bits & 2**31 - 1) <= 2**31 - _RUN_LANES
+    buffer = access.buffer_around(access.address_from(base.at(indices[0])))
+    return Pointer(is_regular & rises, is_regular & ~rises, buffer, list(map(base.at, indices)))
+
+
+def _look_at(e: Emitter, numbers: Value, step: int) -> tuple[Value, Value, list[Value]]:
+    """Whether they seem to rise by `step` or to stay, whether all do, and each run's first."""
     run = _run_lanes(e)
-    distances = base - base.shuffled(lane - lane % run for lane in range(e.width))
-    rises = base.at(min(1, run - 1)).differs(base.at(0)) | (run == 1)
-    steps = e.lane_numbers.to(base.type) % run * access.size
-    strays = distances ^ steps & -rises.to(base.type)
+    distances = numbers - numbers.shuffled(lane - lane % run for lane in range(e.width))
+    rises = numbers.at(min(1, run - 1)).differs(numbers.at(0)) | (run == 1)
+    steps = e.lane_numbers.to(numbers.type) % run * step
+    strays = distances ^ steps & -rises.to(numbers.type)
     # Idle lanes are often regular too, and then the dearer look at the mask can be spared.
     is_regular = e.cell(strays.reduced("or").equals(0))
     with e.when(~is_regular.value & e.lanes.differs(2**e.width - 1)):
         is_regular.value = (strays.differs(0).as_mask() & e.lanes).equals(0)
-    starts = [base.at(0)]
+    starts = [numbers.at(0)]
     for lane in range(run, e.width, run):
-        starts.append((e.lanes >> lane & 2**run - 1).equals(0).select(starts[-1], base.at(lane)))
-    buffer = access.buffer_around(access.address_from(starts[0]))
-    return Pointer(is_regular.value & rises, is_regular.value & ~rises, buffer, starts)
+        is_idle = (e.lanes >> lane & 2**run - 1).equals(0)
+        starts.append(is_idle.select(starts[-1], numbers.at(lane)))
+    return rises, is_regular.value, starts
 
 
 def load(e: Emitter, access: Access, pointer: Pointer, finish: Finish) -> None:
