@@ -26,12 +26,25 @@ SYMBOL = "entry_point"
 # Numba's convention: a place for the result, a place for an exception, then the arguments.
 _NativeFunction = ctypes.CFUNCTYPE(ctypes.c_int32, *[ctypes.c_void_p] * 3)
 
-functions: list[Callable[..., Any]] = []
+functions: dict[Callable[..., Any], str] = {}
+"""Each with what it asks of LLVM's inliner, if anything."""
 
 
 def compiled(function: Function) -> Function:
     """Mark a function as callable from compiled code. It must neither allocate nor raise."""
-    functions.append(function)
+    functions[function] = ""
+    return function
+
+
+def compiled_inline(function: Function) -> Function:
+    """For a step of a hot loop that LLVM would think too large to copy."""
+    functions[function] = "alwaysinline"
+    return function
+
+
+def compiled_apart(function: Function) -> Function:
+    """For a rarer step, whose variables would push a hot loop's out of the registers."""
+    functions[function] = "noinline"
     return function
 
 

@@ -233,6 +233,15 @@ def collect_ir() -> Any:
     return linked
 
 
+def pass_on_inlining_wishes(module: Any) -> None:
+    for function, attribute in compiled.functions.items():
+        parts = f"{function.__module__}.{function.__name__}".split(".")
+        prefix = "_ZN" + "".join(f"{len(part)}{part}" for part in parts)
+        for each in module.functions if attribute else ():
+            if each.name.startswith(prefix):
+                each.add_function_attribute(attribute)
+
+
 def translate(name: str) -> str:
     """The IR of the function at 'module:name' and of everything that it calls."""
     entry = pkgutil.resolve_name(name)
@@ -243,6 +252,7 @@ def translate(name: str) -> str:
     signature = types.int64(Record(state))
     dispatcher = numba.njit(signature, no_cpython_wrapper=True, **OPTIONS)(entry)
     symbol = dispatcher.overloads[signature.args].fndesc.mangled_name
+    pass_on_inlining_wishes(linked)
     return str(linked).replace(f"@{symbol}", f"@{compiled.SYMBOL}")
 
 

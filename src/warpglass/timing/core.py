@@ -3,7 +3,7 @@
 from warpglass.lowering.costs import Pipe
 from warpglass.native.compiled import compiled
 from warpglass.native.primitives import count_bits, lowest_bit
-from warpglass.timing.fetch import spend
+from warpglass.timing.fetch import charge
 from warpglass.timing.issue import issue
 from warpglass.timing.queueing import NEVER
 from warpglass.timing.scheduler import (
@@ -80,11 +80,14 @@ def _eligible_warps(gpu: Gpu, scheduler: Scheduler, now: int) -> int:
 
 @compiled
 def _charge_wait_for_issue(gpu: Gpu, scheduler: Scheduler, warp: TimedWarp, now: int) -> None:
+    if warp.accounted_until >= now:
+        return
     slot = scheduler.slots[warp.slot]
     throttled = int(cycles_closed(scheduler, slot.pipe, now) - slot.closed_when_ready + 0.5)
     is_entering = scheduler.wanting_seats >> warp.slot & 1
-    spend(gpu, warp, warp.pc, _throttle(slot.pipe), min(warp.accounted_until + throttled, now))
-    spend(gpu, warp, warp.pc, Stall.CLAUSE_SEAT if is_entering else Stall.NOT_SELECTED, now)
+    if throttled:
+        charge(gpu, warp, warp.pc, _throttle(slot.pipe), min(warp.accounted_until + throttled, now))
+    charge(gpu, warp, warp.pc, Stall.CLAUSE_SEAT if is_entering else Stall.NOT_SELECTED, now)
 
 
 @compiled

@@ -7,7 +7,7 @@ from warpglass.engine.advance import advance
 from warpglass.engine.state import EVENTS_PER_ADVANCE, FaultKind, Wait
 from warpglass.engine.stepping import Stop
 from warpglass.lowering.costs import Clause
-from warpglass.native.compiled import compiled
+from warpglass.native.compiled import compiled, compiled_apart, compiled_inline
 from warpglass.native.fifo import push
 from warpglass.timing import scoreboard
 from warpglass.timing.dispatch import retire
@@ -23,24 +23,18 @@ from warpglass.timing.state import Gpu, TimedWarp
 from warpglass.timing.waivers import edit_events, edit_work
 
 
-@compiled
+@compiled_inline
 def charge(gpu: Gpu, warp: TimedWarp, pc: int, stall: int, until: int) -> None:
     """Hold the warp up to `until`, and account for whatever of that time is not yet accounted."""
     warp.ready_at = max(warp.ready_at, until)
-    spend(gpu, warp, pc, stall, until)
+    if until > warp.accounted_until:
+        gpu.charges[pc].spent[stall] += (until - warp.accounted_until) * warp.weight
+        if warp.core == WATCHED_CORE:
+            _record_span(gpu, warp, pc, stall, until)
+        warp.accounted_until = until
 
 
-@compiled
-def spend(gpu: Gpu, warp: TimedWarp, pc: int, stall: int, until: int) -> None:
-    """Adding nothing is quicker than a branch that the host cannot predict."""
-    until = max(until, warp.accounted_until)
-    gpu.charges[pc].spent[stall] += (until - warp.accounted_until) * warp.weight
-    if warp.core == WATCHED_CORE and until > warp.accounted_until:
-        _record_span(gpu, warp, pc, stall, until)
-    warp.accounted_until = until
-
-
-@compiled
+@compiled_apart
 def _record_span(gpu: Gpu, warp: TimedWarp, pc: int, stall: int, until: int) -> None:
     recorder = gpu.recorder
     if has_room_for_span(recorder, warp.accounted_until, gpu.now):
@@ -51,13 +45,13 @@ def _record_span(gpu: Gpu, warp: TimedWarp, pc: int, stall: int, until: int) -> 
         span.scheduler, span.slot = warp.scheduler, warp.slot
 
 
-@compiled
+@compiled_inline
 def has_next(gpu: Gpu, warp: TimedWarp) -> bool:
     """If not, the warp has been parked or retired."""
     return warp.position < warp.work_count or _run_ahead(gpu, warp)
 
 
-@compiled
+@compiled_inline
 def prepare_next(gpu: Gpu, warp: TimedWarp) -> None:
     pc = warp.pc = warp.work[warp.position].pc
     op = gpu.ops[pc]
@@ -71,23 +65,23 @@ def prepare_next(gpu: Gpu, warp: TimedWarp) -> None:
         scheduler.wanting_seats |= (op.clause == Clause.ARITHMETIC) << warp.slot
         charge(gpu, warp, pc, Stall.CLAUSE_SWITCH, warp.accounted_until + gpu.clause_switch_cycles)
     entry = scoreboard.last_to_arrive(warp.scoreboard, op.awaited)
-    must_wait = entry.ready_at > warp.ready_at
-    waited = (entry.ready_at - warp.accounted_until) * must_wait
-    gpu.charges[entry.producer].caused[entry.stall] += waited * warp.weight
-    charge(gpu, warp, pc, entry.stall, entry.ready_at * must_wait)
+    if entry.ready_at > warp.ready_at:
+        waited = entry.ready_at - warp.accounted_until
+        gpu.charges[entry.producer].caused[entry.stall] += waited * warp.weight
+        charge(gpu, warp, pc, entry.stall, entry.ready_at)
     if op.is_sleep:  # before it issues, or the engine would run what follows it too early
         charge(gpu, warp, pc, Stall.SLEEPING, warp.accounted_until + warp.sleep_cycles)
     await_turn(gpu, warp, op.pipe)
 
 
-@compiled
+@compiled_inline
 def await_turn(gpu: Gpu, warp: TimedWarp, pipe: int) -> None:
     core = gpu.cores[warp.core]
     hold_until(core.schedulers[warp.scheduler], warp.slot, warp.ready_at, pipe)
     core.next_turn = min(core.next_turn, warp.ready_at)
 
 
-@compiled
+@compiled_apart
 def _run_ahead(gpu: Gpu, warp: TimedWarp) -> bool:
     """Have the engine do some more of the warp's work."""
     machine, core = gpu.machine, gpu.cores[warp.core]

@@ -5,7 +5,7 @@ import math
 from warpglass.counters.tally import Work
 from warpglass.engine.state import NO_PHASE
 from warpglass.lowering.costs import Pipe
-from warpglass.native.compiled import compiled
+from warpglass.native.compiled import compiled, compiled_apart
 from warpglass.native.structs import rest
 from warpglass.timing import async_copies, scoreboard
 from warpglass.timing.async_copies import Role
@@ -86,7 +86,7 @@ def _occupy_pipe(gpu: Gpu, scheduler: Scheduler, pc: int, now: int) -> None:
     scheduler.issuing_cycles[op.pipe] += min(op.pipe_cycles, gpu.issue_cycles)
 
 
-@compiled
+@compiled_apart
 def _defer(gpu: Gpu, warp: TimedWarp, pc: int, now: int) -> int:
     """Queue an instruction for the execute stream, which runs in order. When it starts there."""
     op = gpu.ops[pc]
@@ -99,7 +99,7 @@ def _defer(gpu: Gpu, warp: TimedWarp, pc: int, now: int) -> int:
     return int(start)
 
 
-@compiled
+@compiled_apart
 def _access(gpu: Gpu, core: Core, warp: TimedWarp, work: Work, now: int) -> None:
     """A generic access can go both ways. One that no lane executes only passes through."""
     op, unit = gpu.ops[work.pc], core.load_store

@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from warpglass.lowering.costs import Pipe
-from warpglass.native.compiled import compiled
+from warpglass.native.compiled import compiled, compiled_apart
 from warpglass.native.primitives import lowest_bit
 from warpglass.native.structs import F64, I32, I64, Array, Bool, Inline, Struct
 from warpglass.timing.queueing import NEVER, Server, busy_before
@@ -89,7 +89,7 @@ def take_due(scheduler: Scheduler, now: int) -> int:
     return due
 
 
-@compiled
+@compiled_apart
 def _look_ahead(scheduler: Scheduler, horizon: int) -> None:
     first, others = NEVER, scheduler.distant
     while others:

@@ -1,7 +1,7 @@
 """Starts parked warps again: after a barrier, a regrouping, or a wait for a hardware thread."""
 
 from warpglass.engine.state import Wait
-from warpglass.native.compiled import compiled
+from warpglass.native.compiled import compiled, compiled_apart
 from warpglass.native.fifo import pop, push
 from warpglass.native.primitives import lowest_bit
 from warpglass.native.structs import rest
@@ -12,7 +12,7 @@ from warpglass.timing.stalls import Stall
 from warpglass.timing.state import Core, Gpu, TimedWarp
 
 
-@compiled
+@compiled_apart
 def resume_woken_warps(gpu: Gpu, now: int) -> None:
     machine = gpu.machine
     while machine.woken.count:
@@ -35,7 +35,7 @@ def resume_woken_warps(gpu: Gpu, now: int) -> None:
         _resume(gpu, warp, stall, max(until, now + 1))
 
 
-@compiled
+@compiled_apart
 def swap_in(gpu: Gpu, core: Core, now: int) -> None:
     """Give free hardware threads to runnable warps. Time without one is not the hardware's."""
     for number in range(gpu.schedulers_per_core):
