@@ -34,7 +34,7 @@ _OCLGRIND = {
     "OCL_ICD_VENDORS": "/usr/lib/oclgrind/liboclgrind-rt-icd.so",
     "OCLGRIND_NUM_THREADS": "1",
 }
-POCL = Peer({"OCL_ICD_VENDORS": "/etc/OpenCL/vendors/pocl.icd", "POCL_DEVICES": "basic"}, 20)
+POCL = Peer({"OCL_ICD_VENDORS": "/etc/OpenCL/vendors/pocl.icd", "POCL_DEVICES": "basic"}, 40)
 OCLGRIND = Peer(_OCLGRIND, 1)
 OCLGRIND_RACES = Peer(_OCLGRIND | {"OCLGRIND_DATA_RACES": "1"}, 1)
 
@@ -68,7 +68,7 @@ def main(names: list[str]) -> None:
         if names and name not in names:
             continue
         contests = {
-            "run / PoCL": (work.kernel, 20, POCL),
+            "run / PoCL": (work.kernel, 40, POCL),
             "Oclgrind / profile": (work.kernel.profile, 4, OCLGRIND),
             "Oclgrind, races / check": (work.kernel.check, 3, OCLGRIND_RACES),
         }

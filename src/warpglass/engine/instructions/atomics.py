@@ -4,7 +4,12 @@ from warpglass.engine.instructions.addressing import Access
 from warpglass.engine.instructions.emitter import Emitter
 from warpglass.engine.instructions.floats import BF16, F16, extreme, with_nan_payload
 from warpglass.engine.instructions.formats import DOUBLE, FORMATS, SINGLE, decode, encode, flush
-from warpglass.engine.instructions.memory import CACHE_HINTS, ORDERINGS, open_access
+from warpglass.engine.instructions.memory import (
+    CACHE_HINTS,
+    ORDERINGS,
+    open_access,
+    serve_if_in_one_buffer,
+)
 from warpglass.engine.instructions.operands import pack, require, sole_type, unpack
 from warpglass.engine.instructions.table import BITS, instruction
 from warpglass.engine.instructions.values import Value
@@ -30,23 +35,26 @@ def atomic(e: Emitter) -> None:
     if may_meet_other_threads and operation in COMMUTING and not e.type.is_float:
         with e.when(e.machine["is_in_crew"].view(Type.PRED)):
             _reduce_among_threads(e, access, operation)
-    changes = e.cell(e.number(0))
-    with e.each_lane() as lane:
-        address = access.address_in(lane)
-        host_address = access.locate(address, lane)
+
+    def update(host_address: Value, lane: Value) -> None:
         operands = [e.read(2 + index, lane=lane) for index in range(count + (operation == "cas"))]
         for index in range(count):
             place = host_address + index * e.type.bytes
             old = e.load(place, e.type)
             if e.type.is_float:
-                new = _combine_floats(operation, old, operands[index], access.is_shared(address))
+                is_shared = access.is_shared(access.address_in(lane))
+                new = _combine_floats(operation, old, operands[index], is_shared)
             else:
                 new = _combine_integers(operation, old, operands[index], operands[-1])
             e.store(new, place)
-            changes.value += new.bits.differs(old.bits).to(Type.U64)
+            e.note_change(new.bits.differs(old.bits).to(Type.U64))
             if e.opcode == "atom":
                 e.write(old, index, lane)
-    e.note_change(changes.value)
+
+    if not e.type.is_float:
+        serve_if_in_one_buffer(e, access, size, update)
+    with e.each_lane() as lane:
+        update(access.locate(access.address_in(lane), lane), lane)
 
 
 def _reduce_among_threads(e: Emitter, access: Access, operation: str) -> None:

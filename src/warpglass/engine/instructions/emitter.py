@@ -98,6 +98,7 @@ class Emitter:
         self.warp = Record(builder, warp, Warp)
         self.lanes = Value(builder, lanes, Type.U64)
         """The mask of the lanes that execute. It is never empty."""
+        self._changes = self.cell(self.number(0))
         self._unused = set(range(len(form.destinations) + len(form.sources)))
 
     @property
@@ -234,7 +235,9 @@ class Emitter:
     def cell(self, initial: Value) -> Cell:
         return Cell(self.builder, initial)
 
-    def leave(self, outcome: Outcome = Outcome.DONE) -> None:
+    def leave(self, outcome: int = Outcome.DONE) -> None:
+        with self.when(self._changes.value.differs(0)):  # in most, LLVM sees that there are none
+            self.machine["changes"] += self._changes.value
         self.builder.ret(WORD(int(outcome)))
 
     def fault(self, kind: FaultKind, lane: Value, **details: Value | int) -> None:
@@ -246,7 +249,7 @@ class Emitter:
 
     def note_change(self, happened: Operand = 1) -> None:
         """Something took place that a spinning warp may be waiting for."""
-        self.machine["changes"] += happened
+        self._changes.value += happened
 
     def finish(self) -> str:
         if self._unused:

@@ -49,7 +49,7 @@ class _FusedEmitter(Emitter):
                 self._note_indexing()
         self.lanes = self._active
         self._store_results()
-        self.builder.ret(WORD(len(self._segment.steps)))
+        self.leave(len(self._segment.steps))
         return str(self.module)
 
     def _begin(self, step: Step) -> None:
@@ -137,7 +137,7 @@ class _FusedEmitter(Emitter):
             if position in sources:
                 # Made afresh, so that only this rare path has to make it at all.
                 indexed = self._indexed.get(sources[position])
-                value = indexed.at(indexed.index) if indexed else sources[position]
+                value = indexed.at(indexed.indices) if indexed else sources[position]
                 self.store(value, spare(position))
             elif position >= len(destinations):
                 word = self._operand(position)
@@ -149,7 +149,7 @@ class _FusedEmitter(Emitter):
         arguments = machine, warp, self._spare_registers, operands, self.lanes.llvm
         outcome = Value(builder, builder.call(handler, arguments), Type.U64)
         with self.when(outcome.differs(Outcome.DONE), likely=False):
-            builder.ret(WORD(done))
+            self.leave(done)
         return [
             self.load(spare(position), integer(bits or 8), self.width)
             for position, bits in enumerate(destinations)

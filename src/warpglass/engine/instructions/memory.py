@@ -1,6 +1,6 @@
 """Loads and stores, with a path each for uniform, contiguous and scattered addresses."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from warpglass.engine.forms import Malformed
@@ -19,6 +19,7 @@ CACHE_HINTS = (
     "L1::no_allocate L2::evict_normal L2::evict_first L2::evict_last L2::cache_hint L2::64B "
     "L2::128B L2::256B"
 )
+_LANES_AT_ONCE = 8
 _TYPES = f"b8 u8 s8 {BITS} {INTEGERS} b128 f16 f16x2 f32 f64"
 _MODIFIERS = f"global shared local frame v2 v4 v8 merged {ORDERINGS} {CACHE_HINTS}"
 
@@ -28,8 +29,8 @@ def load(e: Emitter) -> None:
     count, pieces = vector_length(e.form.modifiers), _pieces(e)
     access = open_access(e, e.type.bytes * len(pieces[0]))
 
-    def deliver(host_address: Value, lane: Value | None, piece: range) -> None:
-        for place, index in enumerate(piece):
+    def deliver(host_address: Value, lane: Value | None, piece: range | None = None) -> None:
+        for place, index in enumerate(piece or range(count)):
             e.write(e.load(host_address + place * e.type.bytes, e.type), index, lane)
 
     if access.is_fixed:
@@ -42,9 +43,8 @@ def load(e: Emitter) -> None:
             with _when_contiguous(e, access) as host_address:
                 e.write(e.load(host_address, e.type, e.width))
         with _when_uniform(e, access, count * e.type.bytes) as host_address:
-            deliver(host_address, None, range(count))
-        with _when_in_one_buffer(e, access, len(pieces)) as (host_address, lane):
-            deliver(host_address, lane, range(count))
+            deliver(host_address, None)
+        serve_if_in_one_buffer(e, access, count * e.type.bytes, deliver)
     for piece in pieces:
         with e.each_lane() as lane:
             address = access.address_in(lane) + piece.start * e.type.bytes
@@ -56,8 +56,8 @@ def store(e: Emitter) -> None:
     count, pieces = vector_length(e.form.modifiers), _pieces(e)
     access = open_access(e, e.type.bytes * len(pieces[0]), is_write=True)
 
-    def collect(host_address: Value, lane: Value, piece: range) -> None:
-        for place, index in enumerate(piece):
+    def collect(host_address: Value, lane: Value, piece: range | None = None) -> None:
+        for place, index in enumerate(piece or range(count)):
             e.store(e.read(2 + index, lane=lane), host_address + place * e.type.bytes)
 
     if access.space not in PER_THREAD:
@@ -66,8 +66,7 @@ def store(e: Emitter) -> None:
         if count == 1:
             with _when_contiguous(e, access) as host_address:
                 e.store(e.read(2), host_address)
-        with _when_in_one_buffer(e, access, len(pieces)) as (host_address, lane):
-            collect(host_address, lane, range(count))
+        serve_if_in_one_buffer(e, access, count * e.type.bytes, collect)
     for piece in pieces:
         with e.each_lane() as lane:
             address = access.address_in(lane) + piece.start * e.type.bytes
@@ -105,6 +104,25 @@ def open_access(e: Emitter, size: int, is_write: bool = False) -> Access:
     return access
 
 
+def serve_if_in_one_buffer(
+    e: Emitter, access: Access, span: int, serve: Callable[[Value, Value], None]
+) -> None:
+    """A short cut that checks all lanes at once, serves each at its host address, and leaves."""
+    buffer = access.buffer_around(access.address_in(e.first_lane))
+    strays = ~buffer.holds(access.addresses, access.size, span).as_mask() & e.lanes
+    at_once = min(e.width, _LANES_AT_ONCE if span <= 8 else 1)
+    with e.when(strays.equals(0), likely=True):
+        if at_once > 1:
+            with e.when(e.lanes.equals(2**e.width - 1)):
+                with e.each_below(e.width // at_once) as group:
+                    for lane in (group * at_once + index for index in range(at_once)):
+                        serve(buffer.host_address(access.address_in(lane)), lane)
+                e.leave()
+        with e.each_lane() as lane:
+            serve(buffer.host_address(access.address_in(lane)), lane)
+        e.leave()
+
+
 def _pieces(e: Emitter) -> list[range]:
     """The elements that are checked as one. Those that lowering has merged fault as they did."""
     count = vector_length(e.form.modifiers)
@@ -127,17 +145,6 @@ def _when_uniform(e: Emitter, access: Access, span: int) -> Iterator[Value]:
     last = access.address_in(63 - e.lanes.call("ctlz", flags=(True,)))
     with e.when(first.equals(last)), _when_all_are(e, access, first, span) as host_address:
         yield host_address
-
-
-@contextmanager
-def _when_in_one_buffer(e: Emitter, access: Access, pieces: int) -> Iterator[tuple[Value, Value]]:
-    """Checks all lanes at once. Then loops over them, with each one's host address."""
-    buffer = access.buffer_around(access.address_in(e.first_lane))
-    inside = buffer.holds(access.addresses, access.size, pieces * access.size)
-    with e.when((~inside.as_mask() & e.lanes).equals(0), likely=True):
-        with e.each_lane() as lane:
-            yield buffer.host_address(access.address_in(lane)), lane
-        e.leave()
 
 
 @contextmanager

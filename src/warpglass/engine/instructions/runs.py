@@ -33,7 +33,7 @@ class Indexed(NamedTuple):
     """A pointer into an array. Its 32-bit index is half as much to look at."""
 
     array: Value
-    index: Value
+    indices: Value
     element_size: int
 
     def at(self, index: Value) -> Value:
@@ -47,7 +47,7 @@ def examine(e: Emitter, access: Access, base: Value) -> Pointer:
 
 
 def examine_index(e: Emitter, access: Access, base: Indexed) -> Pointer:
-    rises, is_regular, indices = _look_at(e, base.index, 1)
+    rises, is_regular, indices = _look_at(e, base.indices, 1)
     for index in indices:  # one that wraps round in its run only seems to be in a row
         is_regular &= (index.bits & 2**31 - 1) <= 2**31 - _RUN_LANES
     buffer = access.buffer_around(access.address_from(base.at(indices[0])))
