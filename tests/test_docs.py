@@ -155,3 +155,16 @@ def test_the_readme_lists_every_page():
 def test_instruction_list_is_current():
     script = runpy.run_path(ROOT / "docs" / "list_instructions.py")
     assert script["PAGE"].read_text() == script["page"](), "run python docs/list_instructions.py"
+
+
+def test_the_architecture_page_matches_the_tree():
+    page, package = (
+        (ROOT / "docs/architecture.md").read_text(encoding="utf-8"),
+        ROOT / "src/warpglass",
+    )
+    table = page.partition("| Package |")[2].partition("\n\n")[0]
+    listed = re.findall(r"`(\w+)`", "".join(re.findall(r"^\|[^|]*", table, re.M)))
+    modules = [*package.glob("[a-z]*.py"), *(each.parent for each in package.glob("*/__init__.py"))]
+    assert sorted(listed) == sorted(each.stem for each in modules)
+    for path in re.findall(r"`([\w.]+/[\w./]+)`", page):
+        assert (package / path).exists() or (ROOT / path).exists(), path

@@ -75,7 +75,7 @@ class Occupancy(Struct, frozen=True):
     warps_per_core: int
     fraction: float
     limiter: str
-    """'warps', 'registers', 'shared_mem' or 'blocks'."""
+    """'warps', 'registers', 'scalar_registers', 'shared_mem' or 'blocks'."""
 
 
 class Resource(Struct, frozen=True):

@@ -1,7 +1,9 @@
 import re
 import runpy
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -149,6 +151,24 @@ def test_library_code_is_charged_to_the_line_that_calls_it():
         if each.metrics.get("shared_store_requests")
     }
     assert in_shared == at("maximum", "normalise")
+
+
+def test_the_library_of_another_environment_is_library_code_too(tmp_path, monkeypatch):
+    """Environments share Triton's cache, where the PTX names the one that compiled first."""
+    from warpglass.api.adapters import triton_compiling
+
+    ours, theirs = Path(triton.__file__).parent, tmp_path / "triton"
+    shutil.copytree(ours / "language", theirs / "language")
+    monkeypatch.setattr(
+        triton_compiling,
+        "_moved",
+        lambda ptx, _: re.sub(r'"[^"]*/triton(?=/language/)', f'"{theirs}', ptx),
+    )
+    uncompiled = triton.jit(softmax.fn)
+    profile = wg.from_triton(uncompiled)[5,].profile(
+        floats(5, 200), floats(5, 200), 200, 200, block=256
+    )
+    assert {line.file for line in profile.lines} == {__file__}
 
 
 def test_a_copy_of_a_compiled_file_is_reported_under_its_own_name(tmp_path, monkeypatch):

@@ -11,6 +11,7 @@ SOURCE = """
 #define X (blockIdx.x * blockDim.x + threadIdx.x)
 #define Y (blockIdx.y * blockDim.y + threadIdx.y)
 KERNEL(shifted) { b[X] = a[X + 1]; }
+KERNEL(neighbours) { b[X] = a[X + 31] + a[X + 32] + a[X + 33]; }
 KERNEL(structures) { b[X] = a[4 * X]; }
 KERNEL(gathered) { b[X] = a[index[X]]; }
 KERNEL(rows) { float sum = 0; for (int k = 0; k < 4; k++) sum += a[X * 64 + k]; b[X] = sum; }
@@ -46,6 +47,7 @@ def first_advice(name, grid, block, device):
     ("name", "grid", "block", "device", "words"),
     [
         ("shifted", 256, 256, "g80", "at a multiple of"),
+        ("neighbours", 256, 256, "g80", "load aligned rows into shared memory"),
         ("same", 256, 256, "g80", "ask for the same element"),
         ("structures", 256, 256, "t4", "16 bytes apart"),
         ("structures", 256, 256, "t4", "an array per field"),
@@ -55,7 +57,7 @@ def first_advice(name, grid, block, device):
         ("along_y", (8, 32), (32, 8), "t4", "elements: swap the roles of x and y"),
         ("turned", (8, 32), (32, 8), "t4", "turn the data in shared memory"),
         ("turned", (8, 32), (32, 8), "mali-g76", "in its registers"),
-        ("down", 640, 32, "t4", "declare tile[32][(1 << 6) + 1] on line 14"),
+        ("down", 640, 32, "t4", "declare tile[32][(1 << 6) + 1] on line 15"),
         ("across", 640, 32, "t4", "neighbouring words"),
         ("private_array", 160, 256, "t4", "lives in local memory"),
         ("private_array", 20, 256, "mali-g76", "lives in private memory"),

@@ -12,7 +12,7 @@ def test_devices_are_listed_with_their_peaks(warpglass):
     status, out, _ = warpglass("devices")
     assert status == 0
     assert "19,492" in out  # 108 cores * 64 lanes * 2 operations * 1.41 GHz
-    assert {"a100", "g80"} <= json.loads(warpglass("devices --json -").out).keys()
+    assert {"a100", "g80"} <= json.loads(warpglass("devices --json -").out)["devices"].keys()
 
 
 def test_a_device_is_shown_with_its_sources(warpglass):

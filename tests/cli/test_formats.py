@@ -1,13 +1,13 @@
-"""Scripts read these files, so a version of a format keeps every member that it has had."""
+"""What the commands write, beside a sample of each version. Profiles, device files, records and
+journals are read back too, so their samples lie beside the tests that do that."""
 
 import csv
-import json
 from pathlib import Path
 
 import pytest
+from stored_formats import SAMPLES, assert_keeps_members
 from sweeping import SOURCE
 
-SAMPLES = Path(__file__).with_name("formats")
 LAUNCH = "gather.cu 32 zeros:256 zeros:32 --grid 1"
 SWEEP = f"sweep {LAUNCH} -DSTRIDE=1 --block 32,4096 --processes 1"
 
@@ -17,28 +17,22 @@ def _source(warpglass):
     Path("gather.cu").write_text(SOURCE)
 
 
-def members(value, path=""):
-    """The way to each value, and its kind."""
-    if isinstance(value, dict):
-        return {each for key in value for each in members(value[key], f"{path}/{key}")}
-    if isinstance(value, list):
-        return {each for item in value for each in members(item, f"{path}[]")}
-    return {(path, "number" if type(value) in (int, float) else type(value).__name__)}
-
-
 @pytest.mark.parametrize(
     ("sample", "line"),
     [
         ("sweep-1.json", SWEEP),
         ("compare-1.json", f"compare {LAUNCH} -DSTRIDE=1,8 --block 32 --fail-if-slower 0%"),
         ("run-1.json", f"run {LAUNCH} -DSTRIDE=1 --block 32 --expect y=ones:32"),
+        ("check-1.json", f"check {LAUNCH} -DSTRIDE=9 --block 32"),
+        ("occupancy-1.json", "occupancy --block 96 --registers 72"),
+        ("device-1.json", "devices textbook"),
+        ("devices-1.json", "devices"),
+        ("lessons-1.json", "learn"),
+        ("lesson-1.json", "learn simd-utilization --device g80 --set core.warp_size=16"),
     ],
 )
 def test_json_keeps_its_members(warpglass, sample, line):
-    stored = json.loads((SAMPLES / sample).read_text())
-    written = json.loads(warpglass(f"{line} --json -").out)
-    assert written["format"] == stored["format"]
-    assert members(stored) - members(written) == set()
+    assert_keeps_members(sample, warpglass(f"{line} --json -").out)
 
 
 def test_a_sweeps_csv_keeps_its_columns(warpglass):

@@ -136,6 +136,9 @@ def test_a_fault_exits_with_1(warpglass, line, message):
     ("line", "message"),
     [
         ("missing.cu --grid 1 --block 1", "missing.cu"),
+        ("saxpy", "Did you mean example:saxpy?"),
+        (f"{SAXPY} 4 2 4 4", "takes an array, such as zeros:4"),
+        (f"{SAXPY} 4 2 x=ones:4 y=ones:4", "without their names: write ones:4."),
         ("example:sapxy", "Did you mean 'saxpy'"),
         ("kernels.cu --grid 1 --block 1", "Choose one with --kernel"),
         ("kernels.cu --kernel weigh zeros:3", "Give --grid and --block"),

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from stored_formats import assert_keeps_members
 
 from warpglass.validation.points import Point, Quantity, Target
 from warpglass.validation.scoring import Score
@@ -32,7 +33,8 @@ def test_table_json_and_plot(warpglass, folder, tmp_path):
     assert outcome.status == 0
     assert outcome.out.splitlines()[-1].split()[:2] == ["a100", "3"]
     assert "-20%" in outcome.out
-    (score,) = json.loads((tmp_path / "points.json").read_text())
+    assert_keeps_members("validate-1.json", (tmp_path / "points.json").read_text())
+    (score,) = json.loads((tmp_path / "points.json").read_text())["scores"]
     assert [each["predicted"] for each in score["points"]] == pytest.approx([2, 8, 2], rel=0.02)
     assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
 
@@ -49,7 +51,7 @@ def test_only_shapes_that_were_set_aside_are_judged(warpglass, folder):
     rows = (",".join(map(str, (*shape, 0, 0, 1))) for shape in shapes)
     folder("convolution/a100.csv", "\r\n".join([header, *rows]))
     outcome = warpglass("validate data --suite convolution --device a100 --shapes 1 --json -")
-    (point,) = json.loads(outcome.out)[0]["points"]
+    (point,) = json.loads(outcome.out)["scores"][0]["points"]
     aside = [f"{each.bx}x{each.by} threads, 1x1 outputs" for each in shapes if each.is_set_aside]
     assert point["label"] in aside
     # A shared load per tap, at one pass a cycle on each of 108 cores

@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from stored_formats import assert_keeps_members
 
 import warpglass as wg
 
@@ -26,6 +27,7 @@ def test_events_give_the_predicted_times(warpglass, flag):
 
 def test_a_profile_lists_launches_and_details_the_costliest(warpglass, tmp_path):
     outcome = warpglass(f"profile calls.cu --html '{tmp_path}/run.html' -- events")
+    assert_keeps_members("program-profile-1.json", json.dumps(outcome.data))
     cold, warm = outcome.data["launches"]
     assert (cold["kernel"], cold["grid"], cold["block"]) == (
         "stream_through",

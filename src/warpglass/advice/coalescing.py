@@ -11,6 +11,7 @@ from warpglass.advice.traffic import (
     wasted_share,
     worst_access,
 )
+from warpglass.counters.tally import Action
 from warpglass.ir.instructions import Space
 from warpglass.report.units import counted
 from warpglass.report.vocabulary import has_banks
@@ -64,7 +65,7 @@ def _remedy(case: Case, excess: Blame, access: WorstAccess) -> str:
             else f"{lead} swap the roles of x and y in the index, or use vectors such as float4."
         )
     if access.stride <= access.size:
-        return _way_to_align(case, access)
+        return _way_to_align(case, excess, access)
     if access.stride < _SHORTEST_ROW_BYTES:
         return (
             f"{lead} split an array of structures into an array per field, or, where each takes "
@@ -78,7 +79,7 @@ def _remedy(case: Case, excess: Blame, access: WorstAccess) -> str:
     return _way_to_turn(case, excess, access, f"{lead} swap the roles of x and y in the index.")
 
 
-def _way_to_align(case: Case, access: WorstAccess) -> str:
+def _way_to_align(case: Case, excess: Blame, access: WorstAccess) -> str:
     """The lanes are neighbours already, but their run is short or starts badly."""
     terms, unit, block = case.terms, case.spec.load_store, case.profile.launch.block
     if block[1] > 1 and block[0] * access.size < 2 * unit.sector_bytes:
@@ -86,9 +87,16 @@ def _way_to_align(case: Case, access: WorstAccess) -> str:
             f"Each row of the {terms.block} covers only {counted(block[0] * access.size, 'byte')}. "
             f"Make it at least {-(-2 * unit.sector_bytes // access.size)} {terms.threads} wide."
         )
-    return (
+    aligning = (
         f"Start each {terms.warp}'s elements at a multiple of {unit.line_bytes} bytes: pad the "
         "rows of the array, or shift the index."
+    )
+    loads = sum(case.counts[pc].action == Action.LOAD for pc in excess)
+    if loads < 2 or not _can_stage(case):
+        return aligning
+    return (
+        f"{aligning} No shift suits both a[i - 1] and a[i + 1], so for neighbours like those, load "
+        f"aligned rows into {terms.shared_memory} and read them there."
     )
 
 

@@ -1,5 +1,6 @@
 """The `warpglass` command."""
 
+import gc
 import io
 import signal
 import sys
@@ -10,6 +11,7 @@ from warpglass.cli import app
 
 
 def main(command: typer.Typer = app.app, name: str = "warpglass") -> None:
+    gc.set_threshold(50_000)  # seeking cycles in a large kernel's IR would take a tenth of the time
     if sys.platform != "win32":  # end quietly when the reader of a pipe leaves, as other tools do
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     if isinstance(sys.stdout, io.TextIOWrapper):  # source text may not fit the terminal's encoding

@@ -12,6 +12,8 @@ from warpglass.cli.messages import complain, note, show
 from warpglass.cli.output_files import STANDARD_OUTPUT, check_writable, write_file, write_json
 from warpglass.report.plots import check_drawable
 
+_JSON_FORMAT = 1
+
 
 def validate(
     path: Annotated[
@@ -62,7 +64,7 @@ def validate(
     if json != STANDARD_OUTPUT:
         show(score_table(scores))
     if json is not None:
-        write_json(json, msgspec.json.encode(scores).decode())
+        write_json(json, msgspec.json.encode({"format": _JSON_FORMAT, "scores": scores}).decode())
     if plot is not None:
         write_file(plot, drawn(scores, plot))
 

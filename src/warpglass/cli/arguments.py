@@ -1,13 +1,14 @@
 """Matching the values on the command line with a kernel's parameters and a module's variables."""
 
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 import numpy as np
 
 import warpglass as wg
 from warpglass.api.module import filled_variable
 from warpglass.cli.flags import assignments
-from warpglass.cli.values import Array, Value, parse_value
+from warpglass.cli.values import GENERATORS, Array, Value, parse_value
 from warpglass.errors import Error, LaunchError
 from warpglass.report.units import counted
 
@@ -26,7 +27,10 @@ def kernel_arguments(kernel: wg.Kernel, texts: Sequence[str], seed: int) -> list
         if parameter.components:
             implied_type, _ = parameter.components
         try:
+            _refuse_a_name(text, kernel)
             value = parse_value(text, implied_type, rng)
+            if parameter.is_pointer and not parameter.is_local and type(value) is int and value:
+                raise Error(f"A pointer takes an array, such as zeros:{abs(value)} or data.npy.")
         except Error as error:
             raise LaunchError(
                 f"Argument {position} is {text.strip()!r}. {error}\n  {kernel.signature}"
@@ -36,6 +40,13 @@ def kernel_arguments(kernel: wg.Kernel, texts: Sequence[str], seed: int) -> list
             value = np.void(value.tobytes())
         arguments.append(value)
     return arguments
+
+
+def _refuse_a_name(text: str, kernel: wg.Kernel) -> None:
+    name, _, value = text.partition("=")
+    is_named = any(name == parameter.name for parameter in kernel.parameters)
+    if value and is_named and name not in GENERATORS and not Path(text).is_file():
+        raise Error(f"Arguments go in order, without their names: write {value}.")
 
 
 def set_variables(module: wg.Module, texts: Iterable[str] | None, seed: int) -> dict[str, Array]:

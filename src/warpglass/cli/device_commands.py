@@ -24,6 +24,8 @@ from warpglass.report.occupancy import residents
 from warpglass.report.units import percent
 from warpglass.report.vocabulary import Vocabulary
 
+_JSON_HEADER = {"format": 1}
+
 
 def devices(
     name: Annotated[
@@ -37,10 +39,11 @@ def devices(
         raise Error("--set needs a device to change: warpglass devices NAME --set KEY=VALUE")
     if name is None:
         listed = [catalogue.load_device(known) for known in catalogue.device_names()]
-        show_answer({device.name: dict(device) for device in listed}, json_path, overview(listed))
+        by_name = {device.name: dict(device) for device in listed}
+        show_answer(_JSON_HEADER | {"devices": by_name}, json_path, overview(listed))
     else:
         device = chosen_device(name, settings)
-        show_answer(dict(device), json_path, *details(device))
+        show_answer(_JSON_HEADER | dict(device), json_path, *details(device))
 
 
 def occupancy(
@@ -85,4 +88,5 @@ def occupancy(
         f"{percent(fit.fraction)} occupancy on {device.name}, "
         f"limited by {terms.limiter(fit.limiter)}."
     )
-    show_answer(msgspec.structs.asdict(fit), json_path, words(summary, "bold"), words(detail))
+    data = _JSON_HEADER | msgspec.structs.asdict(fit)
+    show_answer(data, json_path, words(summary, "bold"), words(detail))

@@ -46,7 +46,7 @@ AtolFlag = Annotated[
 ]
 RequireFlag = Annotated[
     list[str] | None,
-    Option("--require", metavar="CONDITION", help="Fail unless it holds, as 'cycles<=9000' may."),
+    Option("--require", metavar="CONDITION", help="Fail unless it holds. Try 'cycles<=9000'."),
 ]
 MacroListFlag = Annotated[
     list[str] | None, Option("-D", metavar="NAME=VALUE,...", help="A macro. Repeatable.")

@@ -2,6 +2,7 @@
 
 import shlex
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import warpglass as wg
@@ -14,7 +15,7 @@ from warpglass.cli.program_flags import SEPARATOR
 from warpglass.cli.shapes import grid_and_block
 from warpglass.cli.values import Value
 from warpglass.errors import Error
-from warpglass.examples import find_example
+from warpglass.examples import EXAMPLES, find_example
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,8 @@ def prepare(flags: LaunchFlags, *, print_example_result: bool = True) -> Launch:
 
 def with_example(flags: LaunchFlags, *, print_result: bool = False) -> LaunchFlags:
     """An example's own launch fills in whatever the command line leaves open."""
+    if any(flags.file == each.kernel for each in EXAMPLES) and not Path(flags.file).exists():
+        raise Error(f"There is no file {flags.file}. Did you mean {EXAMPLE_PREFIX}{flags.file}?")
     if not flags.file.startswith(EXAMPLE_PREFIX):
         return flags
     example = find_example(flags.file.removeprefix(EXAMPLE_PREFIX))

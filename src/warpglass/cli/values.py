@@ -35,13 +35,13 @@ def parse_value(text: str, implied_type: str | None, rng: np.random.Generator) -
     name, _, setting = head.partition("=")
     if head == "local":
         return _local_memory(rest)
-    if name in _GENERATORS:
+    if name in GENERATORS:
         if len(rest) not in (1, 2):
             raise Error(f"Write {head}:SHAPE or {head}:TYPE:SHAPE, such as {head}:float32:64x64.")
         dtype = _array_type(rest[:-1], implied_type, f"{head}:float32:{rest[-1]}")
         return _generate(name, setting, dtype, parse_shape(rest[-1], "The last part"), rng)
     if len(rest) > 1 or (rest and name not in _TYPES):
-        known = [*_GENERATORS, *_TYPES, "local"]
+        known = [*GENERATORS, *_TYPES, "local"]
         raise Error(f"{name!r} is neither a generator nor a type.{suggestion(name, known)}")
     *type_names, numbers = head, *rest
     if "," in numbers:
@@ -125,7 +125,7 @@ def _generate(
     if setting and name in ("zeros", "ones"):
         raise Error(f"{name} takes no value. Did you mean fill={setting}?")
     try:
-        return _GENERATORS[name](setting, dtype, count, rng).reshape(shape)
+        return GENERATORS[name](setting, dtype, count, rng).reshape(shape)
     except (MemoryError, ValueError) as error:
         raise Error(f"The array cannot be made: {error}") from None
 
@@ -161,7 +161,7 @@ def _random(setting: str, dtype: DType, count: int, rng: np.random.Generator) ->
     return numbers.clip(least, most)
 
 
-_GENERATORS: dict[str, Callable[[str, DType, int, np.random.Generator], Array]] = {
+GENERATORS: dict[str, Callable[[str, DType, int, np.random.Generator], Array]] = {
     "zeros": lambda _, dtype, count, rng: np.zeros(count, dtype),
     "ones": lambda _, dtype, count, rng: np.ones(count, dtype),
     "fill": _fill,

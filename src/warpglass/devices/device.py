@@ -15,7 +15,8 @@ class Device(Struct, frozen=True):
 
     name: str
     spec: Spec
-    sources: tuple[Source | None, ...]
+    """The figures as the other packages read them. It is no part of the public surface."""
+    _sources: tuple[Source | None, ...]
     """In the order of `keys()`."""
 
     def __getitem__(self, key: str) -> Any:
@@ -32,10 +33,11 @@ class Device(Struct, frozen=True):
         return list(KEY_TYPES)
 
     def overridden_keys(self) -> tuple[str, ...]:
-        pairs = zip(KEY_TYPES, self.sources, strict=True)
+        """Those that were set when it was loaded."""
+        pairs = zip(KEY_TYPES, self._sources, strict=True)
         return tuple(key for key, source in pairs if source == OVERRIDE)
 
     def source(self, key: str) -> Source | None:
         """Where a figure is from, if its file says."""
         check_key(key)
-        return dict(zip(KEY_TYPES, self.sources, strict=True))[key]
+        return self._sources[self.keys().index(key)]

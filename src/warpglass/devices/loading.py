@@ -29,9 +29,7 @@ def load_device(
         return base
     if not isinstance(overrides, Mapping):
         raise DeviceError(f"Overrides are a dict from key to value, not {overrides!r}.")
-    figures = {
-        key: Figure(base[key], source) for key, source in zip(base, base.sources, strict=True)
-    }
+    figures = {key: Figure(base[key], base.source(key)) for key in base}
     for key, value in overrides.items():
         plain = value.tolist() if hasattr(value, "tolist") else value  # NumPy's numbers
         figures[key] = checked_figure(key, plain, OVERRIDE)

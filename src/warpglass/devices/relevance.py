@@ -16,8 +16,8 @@ def telling_keys(device: Device) -> list[str]:
     unused = tuple(_unused_prefixes(device.spec))
     return [
         key
-        for key, source in zip(device, device.sources, strict=True)
-        if source == OVERRIDE
+        for key in device
+        if (source := device.source(key)) == OVERRIDE
         or key in _SWITCHES
         or not (source == DEFAULT or key.startswith(unused))
     ]

@@ -33,6 +33,7 @@ def binary_of(compiled: Any) -> Binary:
     ptx, metadata, source = compiled.asm["ptx"], compiled.metadata, compiled.src
     function = source.fn.fn
     file = function.__code__.co_filename
+    located = _with_true_lines(_moved(ptx, file))
 
     def assemble(capability: int, is_debug: bool) -> Assembly:
         compiler = f"Triton {triton.__version__}"
@@ -43,9 +44,7 @@ def binary_of(compiled: Any) -> Binary:
             )
         is_known = capability >= OLDEST_CAPABILITY
         log = _assembler_log(ptx, capability, metadata.enable_fp_fusion) if is_known else ""
-        return Assembly(
-            _with_true_lines(_moved(ptx, file)), compiler, log, metadata.enable_fp_fusion
-        )
+        return Assembly(located, compiler, log, metadata.enable_fp_fusion)
 
     def declared(position: int, name: str) -> str:
         kind = source.signature[name]
@@ -60,7 +59,7 @@ def binary_of(compiled: Any) -> Binary:
         file=file,
         options=(f"num_warps={metadata.num_warps}", f"num_stages={metadata.num_stages}"),
         assemble=assemble,
-        library_folders=(Path(triton.__file__).parent,),
+        library_folders=_installations_in(located),
     )
 
 
@@ -76,6 +75,12 @@ def _moved(ptx: str, file: str) -> str:
             now = file if Path(path) == first else beside
             ptx = ptx.replace(f'"{spelling}"', json.dumps(now, ensure_ascii=False))
     return ptx
+
+
+def _installations_in(ptx: str) -> tuple[Path, ...]:
+    """Of Triton. Environments share its cache, so the PTX may name another than the one in use."""
+    folders = {folder for path in file_paths(ptx).values() for folder in Path(path).parents}
+    return tuple(each for each in folders if (each / "language" / "standard.py").is_file())
 
 
 def _with_true_lines(ptx: str) -> str:
