@@ -112,3 +112,26 @@ def test_a_repeated_run_imports_no_numba(profile):
         "print('numba' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "False\n"
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ({"code": "kernels/blur.cu"}, "Name a file with path='kernels/blur.cu'"),
+        ({"path": "__global__ void k() {\n}"}, "Give the source itself as code="),
+        ({"code": "__kernel void k(__global int *x) {}"}, 'language="opencl"'),
+    ],
+)
+def test_a_source_given_the_wrong_way_is_told_the_right_one(source, message):
+    with pytest.raises(wg.CompileError, match=message):
+        wg.Module(**source).get_function("k")
+
+
+def test_dynamic_shared_memory_that_was_given_no_size_is_named_as_the_cause():
+    code = "__global__ void k(int n) { extern __shared__ volatile int s[]; s[n] = 1; }"
+    kernel = wg.Module(code=code).get_function("k")
+    for shared_mem, is_cause in (0, True), (4, False):
+        with pytest.raises(wg.KernelFault) as fault:
+            kernel(1, 1, (1,), shared_mem=shared_mem)
+        (finding,) = kernel.check(1, 1, (1,), shared_mem=shared_mem)
+        assert ["--shared-mem" in str(each) for each in (fault.value, finding)] == [is_cause] * 2

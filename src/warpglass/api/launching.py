@@ -1,9 +1,8 @@
-"""What every kind of launch shares: fitting it to the device, running it, explaining its end."""
+"""What every kind of launch shares: fitting it to the device, and running it to its end."""
 
 import bisect
 import math
 import numbers
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,23 +10,23 @@ from typing import Any, NamedTuple
 
 from warpglass.api.arguments import as_shape, encode_arguments
 from warpglass.api.context import Context
+from warpglass.api.stops import thread_error, thread_places
 from warpglass.api.variant import Variant
 from warpglass.api.work_items import as_offset, dimension_count
 from warpglass.devices import Device, check_launch, occupancy, shared_capacity
 from warpglass.engine import address_map
-from warpglass.engine.faults import ThreadFault, call_trace
+from warpglass.engine.faults import ThreadFault
 from warpglass.engine.launch import Launch, Residency
 from warpglass.engine.memory import Buffer, Part
 from warpglass.engine.program import Program
 from warpglass.engine.special_registers import Geometry
-from warpglass.engine.supervision import Limits, Unfinished, supervise, whereabouts
-from warpglass.errors import Error, KernelFault, LaunchError, UnsupportedError
+from warpglass.engine.supervision import Limits, Unfinished, supervise
+from warpglass.errors import KernelFault, LaunchError
 from warpglass.native.structs import aligned_zeros
 from warpglass.results import Occupancy, Shape
 from warpglass.timing.ops import TimedProgram
 
 _GRID_WORKSPACE_BYTES = 256
-_MOST_WHEREABOUTS = 6
 
 
 class Request(NamedTuple):
@@ -67,64 +66,22 @@ class Run:
         return shared_capacity(self.request.device, shared_bytes, self.occupancy.blocks_per_core)
 
     def to_completion(self, run_slice: Callable[[], int]) -> None:
-        request = self.request
+        request, launch, source_map = self.request, self.launch, self.variant.source_map
+        name = self.variant.compiled.name
         printf_bytes = self.context.printf_bytes or request.device.spec.limits.printf_bytes
         limits = Limits(
             request.timeout, request.max_instructions, printf_bytes if self.prints else None
         )
         try:
-            supervise(self.launch, self.context.heap, run_slice, limits)
+            supervise(launch, self.context.heap, run_slice, limits)
         except ThreadFault as fault:
-            raise self._thread_error(fault) from None
+            raise thread_error(fault, launch, source_map, request.device) from None
         except Unfinished as stop:
-            message = f"{self.variant.compiled.name} {stop}.{self._whereabouts()}"
+            message = f"{name} {stop}.{thread_places(launch, source_map)}"
             raise KernelFault(message, kind=stop.kind) from None
         except KeyboardInterrupt as interrupt:
-            interrupt.add_note(
-                f"{self.variant.compiled.name} was interrupted.{self._whereabouts()}"
-            )
+            interrupt.add_note(f"{name} was interrupted.{thread_places(launch, source_map)}")
             raise
-
-    def _thread_error(self, fault: ThreadFault) -> Error:
-        launch, source_map, (warp, lane, pc) = self.launch, self.variant.source_map, fault.thread
-        location = source_map.locate(call_trace(launch, fault.thread))
-        place, quote = source_map.place(location), source_map.quote(location)
-        if fault.kind == "unsupported":
-            section, _, name = str(fault).partition(".")
-            need = name.replace("_", " ") if section == "features" else "a warp of 32 lanes"
-            return UnsupportedError(
-                f"{place}: {launch.program.instructions[pc].name} needs {need}, which "
-                f"{self.request.device.name} lacks ({fault}).{quote}"
-            )
-        block, thread = launch.block_index(warp), launch.thread_index(warp, lane)
-        return KernelFault(
-            f"{place}: thread {thread} of block {block} {fault}.{quote}",
-            kind=fault.kind,
-            block=block,
-            thread=thread,
-            file=location.file,
-            line=location.line or None,
-            buffer=fault.buffer,
-            offset=fault.offset,
-        )
-
-    def _whereabouts(self) -> str:
-        source_map, machine = self.variant.source_map, self.launch.machine
-        threads: Counter[tuple[str, str]] = Counter()
-        for thread, count, doing in whereabouts(self.launch):
-            location = source_map.locate(call_trace(self.launch, thread))
-            threads[source_map.place(location), doing] += count
-        shown = threads.most_common(_MOST_WHEREABOUTS)
-        lines = [f"{place}: {_threads(count)} {doing}" for (place, doing), count in shown]
-        if others := threads.total() - sum(count for _, count in shown):
-            lines.append(f"{_threads(others)} elsewhere")
-        if machine.block_count > 1 and not machine.is_sample:
-            lines.append(f"{machine.finished_blocks:,} of {machine.block_count:,} blocks finished")
-        return "".join(f"\n  {line}" for line in lines)
-
-
-def _threads(count: int) -> str:
-    return f"{count:,} thread{'s' * (count > 1)}"
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 import warnings
 from collections.abc import Iterable
 from dataclasses import replace
@@ -22,6 +23,8 @@ from warpglass.ir import module as ir
 from warpglass.ir.instructions import Space
 from warpglass.ptx import parse_module
 
+_FILE_NAME = re.compile(r"[^\n;{#]+\.(cu|cl|ptx)")
+
 
 def given_source(
     code: str | None,
@@ -29,6 +32,10 @@ def given_source(
     language: str | None,
     options: Iterable[str],
 ) -> frontends.Source:
+    if isinstance(path, str) and "\n" in path:
+        raise CompileError("path= takes the name of a file. Give the source itself as code=.")
+    if isinstance(code, str) and _FILE_NAME.fullmatch(code):
+        raise CompileError(f"code= takes the source itself. Name a file with path={code!r}.")
     if path is not None and code is None:
         return frontends.read_source(path, language, options)
     if isinstance(code, str) and path is None:

@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass, replace
 
+from warpglass.checks.dialects import UNSIZED_SHARED_MEMORY
 from warpglass.checks.naming import Names
 from warpglass.checks.plan import FOLDED
 from warpglass.checks.reachability import comes_only_after
 from warpglass.checks.state import Distance, Problem, Report, Role
 from warpglass.checks.undefined import NO_ADDRESS
 from warpglass.engine import address_map
+from warpglass.engine.faults import true_space
 from warpglass.ir.effects import is_pure
 from warpglass.ir.instructions import Space
 from warpglass.results import Location
@@ -198,6 +200,8 @@ def _bad_address(report: Report, names: Names) -> Diagnosis:
         remedy = f"An access of {size} bytes needs an address that is a multiple of {size}."
     elif part.offset == address_map.window_address(address_map.HEAP_WINDOW):
         remedy = "That is outside every allocation, or in one that has been freed."
+    elif not part.size and true_space(Space(report.space), report.address)[0] is Space.SHARED:
+        remedy = UNSIZED_SHARED_MEMORY
     elif offset < 0:
         remedy = names.plan.dialect.index_test.format(0)
     elif offset > part.size - size:

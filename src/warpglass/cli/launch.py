@@ -102,5 +102,5 @@ def only_kernel(module: wg.Module, file: str) -> str:
     if len(names) > 1:
         raise Error(f"{file} has several kernels. Choose one with --kernel: {', '.join(names)}.")
     if not names:
-        raise Error(f"{file} has no kernel.")
+        raise Error(f"{file} has no kernel: no __global__ function, or __kernel in a .cl file.")
     return names[0]

@@ -11,6 +11,11 @@ from warpglass.frontends.ptx_text import Entry
 ANY_ARGUMENTS = "<...>"
 """Follows the name of a template that the source does not instantiate."""
 
+_HOW_TO_MARK = (
+    "CUDA marks one with __global__. OpenCL marks one with __kernel, in a .cl file or with "
+    'language="opencl".'
+)
+
 _LIBRARY_NAMESPACES = ("cub::", "thrust::", "cuda::")
 _MOST_LISTED = 20
 
@@ -59,7 +64,9 @@ class Kernels:
                 f'name it with its arguments, like "{templates[0]}<float, 256>".'
             )
         if not self.names:
-            return CompileError(f"{self._file} has no kernel {wanted!r}, nor any other.")
+            return CompileError(
+                f"{self._file} has no kernel {wanted!r}, nor any other. {_HOW_TO_MARK}"
+            )
         return CompileError(
             f"{self._file} has no kernel {wanted!r}. Its kernels: {_listed(self.names)}."
             + suggestion(re.sub("<.*>", ANY_ARGUMENTS, wanted), self.names)

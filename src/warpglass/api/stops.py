@@ -1,0 +1,68 @@
+"""The words for a launch that stopped early: which thread faulted, or where all of them were."""
+
+from collections import Counter
+
+from warpglass.api.source_map import SourceMap
+from warpglass.checks.dialects import UNSIZED_SHARED_MEMORY
+from warpglass.devices import Device
+from warpglass.engine.faults import ThreadFault, call_trace
+from warpglass.engine.launch import Launch
+from warpglass.engine.supervision import whereabouts
+from warpglass.errors import Error, KernelFault, UnsupportedError
+from warpglass.ir.module import readable_name
+
+_MOST_WHEREABOUTS = 6
+
+
+def thread_error(
+    fault: ThreadFault, launch: Launch, source_map: SourceMap, device: Device
+) -> Error:
+    warp, lane, pc = fault.thread
+    location = source_map.locate(call_trace(launch, fault.thread))
+    place, quote = source_map.place(location), source_map.quote(location)
+    if fault.kind == "unsupported":
+        section, _, name = str(fault).partition(".")
+        need = name.replace("_", " ") if section == "features" else "a warp of 32 lanes"
+        return UnsupportedError(
+            f"{place}: {launch.program.instructions[pc].name} needs {need}, which "
+            f"{device.name} lacks ({fault}).{quote}"
+        )
+    block, thread = launch.block_index(warp), launch.thread_index(warp, lane)
+    return KernelFault(
+        f"{place}: thread {thread} of block {block} {fault}.{_hint(fault, launch)}{quote}",
+        kind=fault.kind,
+        block=block,
+        thread=thread,
+        file=location.file,
+        line=location.line or None,
+        buffer=fault.buffer,
+        offset=fault.offset,
+    )
+
+
+def thread_places(launch: Launch, source_map: SourceMap) -> str:
+    """Lines to follow a message."""
+    machine = launch.machine
+    threads: Counter[tuple[str, str]] = Counter()
+    for thread, count, doing in whereabouts(launch):
+        location = source_map.locate(call_trace(launch, thread))
+        threads[source_map.place(location), doing] += count
+    shown = threads.most_common(_MOST_WHEREABOUTS)
+    lines = [f"{place}: {_threads(count)} {doing}" for (place, doing), count in shown]
+    if others := threads.total() - sum(count for _, count in shown):
+        lines.append(f"{_threads(others)} elsewhere")
+    if machine.block_count > 1 and not machine.is_sample:
+        lines.append(f"{machine.finished_blocks:,} of {machine.block_count:,} blocks finished")
+    return "".join(f"\n  {line}" for line in lines)
+
+
+def _hint(fault: ThreadFault, launch: Launch) -> str:
+    shared = launch.program.linked.shared
+    dynamic = {readable_name(variable.name) for variable, _ in shared if not variable.size}
+    if fault.buffer in dynamic and not launch.geometry.dynamic_shared_bytes:
+        return f" {UNSIZED_SHARED_MEMORY}"
+    return ""
+
+
+def _threads(count: int) -> str:
+    return f"{count:,} thread{'s' * (count > 1)}"
