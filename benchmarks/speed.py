@@ -12,6 +12,8 @@ import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,7 +21,8 @@ import numpy as np
 from workloads import Workload, workloads
 
 
-class Peer(NamedTuple):
+@dataclass(eq=False)
+class Peer:
     environment: dict[str, str]
     repeats: int
 
@@ -70,21 +73,23 @@ def main(names: list[str]) -> None:
         contests = {
             "run / PoCL": (work.kernel, 40, POCL),
             "Oclgrind / profile": (work.kernel.profile, 4, OCLGRIND),
+            "the same, without advice": (partial(work.kernel.profile, advice=False), 4, OCLGRIND),
             "Oclgrind, races / check": (work.kernel.check, 3, OCLGRIND_RACES),
         }
+        peers = {peer: time_peer(peer, work) for peer in (POCL, OCLGRIND, OCLGRIND_RACES)}
         for title, (launch, repeats, peer) in contests.items():
-            theirs, ours = time_peer(peer, work), time_ours(launch, work, repeats)
+            theirs, ours = peers[peer], time_ours(launch, work, repeats)
             results = (each.arguments[work.result] for each in (ours, theirs))
             np.testing.assert_allclose(*results, rtol=1e-5, err_msg=name)
             ratio = (ours.seconds / theirs.seconds) ** (1 if peer is POCL else -1)
             ratios[title].append(ratio)
             print(
-                f"{name:10}{title:24}{ratio:7.2f}   ours {ours.seconds * 1000:8.2f} ms,"
+                f"{name:10}{title:26}{ratio:7.2f}   ours {ours.seconds * 1000:8.2f} ms,"
                 f" theirs {theirs.seconds * 1000:9.2f} ms",
                 flush=True,
             )
     for title, found in ratios.items():
-        print(f"{'mean':10}{title:24}{statistics.geometric_mean(found):7.2f}")
+        print(f"{'mean':10}{title:26}{statistics.geometric_mean(found):7.2f}")
 
 
 if __name__ == "__main__":
