@@ -3,12 +3,14 @@
 import os
 import random
 import re
+import time
 
 import numpy as np
 import pytest
 from kernels import ptx
 
 import warpglass as wg
+from warpglass.engine import fusing
 
 pytestmark = pytest.mark.usefixtures("always_fused")
 
@@ -96,6 +98,21 @@ def test_a_limit_stops_it_at_the_same_instruction(monkeypatch):
     fused = counts()
     monkeypatch.undo()
     assert fused.any() and (fused == counts()).all()
+
+
+def test_a_timeout_does_not_wait_for_every_segment_to_be_compiled(monkeypatch):
+    compiled = []
+
+    def compile_slowly(segment):
+        compiled.append(segment)
+        time.sleep(0.02)
+        return 0
+
+    monkeypatch.setattr(fusing, "segment_address", compile_slowly)
+    work = "add.u32 %r2, %r2, 1; st.volatile.global.u32 [%out], %r2;" * 50
+    with pytest.raises(wg.KernelFault, match="still running"):
+        ptx(f"LOOP: {work} bra LOOP;")(1, 32, (np.zeros(1, np.int32),), timeout=0.01)
+    assert len(compiled) <= 1
 
 
 # A destination, then sources: r and d are 32 and 64 bits, f and g floats of those, p predicates.

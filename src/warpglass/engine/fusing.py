@@ -1,6 +1,7 @@
 """Compiles the segments that a plain run keeps coming back to. That changes only its speed."""
 
 import functools
+import time
 
 import numpy as np
 
@@ -26,17 +27,19 @@ class Fuser:
         self._runs_left = as_numpy(program.ops, len(program.instructions), "runs_left")
         self._unfused = np.array(list(self._segments), np.intp)
 
-    def fuse_hot_segments(self) -> None:
-        is_hot = self._runs_left[self._unfused] <= 0
-        if not is_hot.any():
+    def fuse_hot_segments(self, deadline: float) -> None:
+        """It stops at the `deadline`, by `time.monotonic`, since a long loop can take minutes."""
+        hot = self._unfused[self._runs_left[self._unfused] <= 0].tolist()
+        if not hot:
             return
-        hot = self._unfused[is_hot].tolist()
         with progress.step("Compiling the kernel's busiest code") as update:
             for number, pc in enumerate(hot):
+                if time.monotonic() > deadline:
+                    break
                 update(number, len(hot))
                 segment = describe(self._program, self._segments[pc], self._live_places[pc])
                 self._program.ops[pc].fused = segment_address(segment)
-        self._unfused = self._unfused[~is_hot]
+                self._unfused = self._unfused[self._unfused != pc]
 
     @functools.cached_property
     def _live_places(self) -> dict[int, tuple[int, ...]]:

@@ -23,19 +23,20 @@ def find_segments(program: Program) -> Iterator[range]:
     """Their ops. Nothing branches into one, and no lanes join there."""
     frames = program.linked.frames.values()
     read_at_faults = {CALL_SITE, STACK_POINTER, *(frame.call_site for frame in frames)}
-    start = pc = 0
-    for instruction in itertools.chain(*program.bodies.values()):
-        is_label = instruction.opcode == "label"
-        belongs = (
+
+    def belongs(pc: int) -> bool:
+        instruction = program.instructions[pc]
+        return (
             _is_simple(instruction)
             and program.ops[pc].kind == OpKind.COMPUTE
             and read_at_faults.isdisjoint(instruction.destinations)
         )
-        if not belongs or pc - start == _LONGEST:
-            if pc > start:
-                yield range(start, pc)
-            start = pc + (not belongs and not is_label)
-        pc += not is_label
+
+    for straight in _between_labels(program):
+        for do_belong, group in itertools.groupby(straight, belongs):
+            pcs = list(group) if do_belong else []
+            for start in pcs[::_LONGEST]:
+                yield range(start, min(start + _LONGEST, pcs[-1] + 1))
 
 
 def live_places(program: Program, segments: list[range]) -> dict[int, tuple[int, ...]]:
@@ -60,6 +61,17 @@ def describe(program: Program, pcs: range, live_out: tuple[int, ...]) -> Segment
         words = tuple(None if at in at_launch else program.operands[at] for at in places)
         steps.append(Step(form, op.operands - first, words, op.guard, op.guard_flip))
     return Segment(pcs.start, tuple(steps), live_out)
+
+
+def _between_labels(program: Program) -> Iterator[range]:
+    start = pc = 0
+    for instruction in itertools.chain(*program.bodies.values()):
+        if instruction.opcode == "label":
+            yield range(start, pc)
+            start = pc
+        else:
+            pc += 1
+    yield range(start, pc)
 
 
 def _is_simple(instruction: Instruction) -> bool:

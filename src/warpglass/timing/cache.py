@@ -54,14 +54,9 @@ def new_caches(count: int, size: int, line_bytes: int, ways: int) -> list[Cache]
 
 
 @compiled
-def first_way(cache: Cache, address: int) -> int:
-    return scatter(address, cache.sets) * cache.ways
-
-
-@compiled
 def find_or_make(cache: Cache, address: int) -> Line:
     """The line with this address, which starts empty if it has to replace another."""
-    way = first = first_way(cache, address)
+    way = first = scatter(address, cache.sets) * cache.ways
     end = first + cache.ways
     while way < end and cache.tags[way] != address and cache.tags[way] != _EMPTY:
         way += 1

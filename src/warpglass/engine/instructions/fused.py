@@ -5,6 +5,8 @@ computes once what is the same in every lane. The function has a handler's argum
 how many instructions it has completed: all, unless the next one faulted.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from warpglass.engine.forms import IMMEDIATE, Segment, Step
@@ -19,6 +21,7 @@ from warpglass.ir.types import Type, integer
 from warpglass.native.fields import BYTE, WORD, at_offset
 
 _MOST_OPERANDS = 11
+"""Of an access: a base, an offset, eight elements and a cache policy."""
 
 
 def segment_ir(segment: Segment) -> str:
@@ -31,11 +34,15 @@ class _FusedEmitter(Emitter):
         self._segment, self._active = segment, self.lanes
         self._values: dict[int, Value] = {}
         """By offset in the register file: a vector of integers, or of predicates."""
-        self._loose: dict[Value | None, Value] = {}
+        self._loose: dict[Value, Value] = {}
+        """For some of those values, the f32 that it was before its NaNs were made the GPU's."""
         self._indexed: dict[Value, runs.Indexed] = {}
+        """For others, the array and the index that it is made of."""
         self._pointers: dict[tuple[object, ...], runs.Pointer] = {}
+        """What earlier accesses have found out about their addresses."""
+        self._row_bytes = 8 * self.width
         with self.builder.goto_entry_block():
-            self._spare_registers = self.builder.alloca(BYTE, _MOST_OPERANDS * 8 * self.width)
+            self._spare_registers = self.builder.alloca(BYTE, _MOST_OPERANDS * self._row_bytes)
             self._spare_registers.align = 64
             self._spare_operands = self.builder.alloca(WORD, _MOST_OPERANDS)
 
@@ -61,12 +68,14 @@ class _FusedEmitter(Emitter):
             self.lanes &= self._guard.as_mask()
 
     def _store_results(self) -> None:
-        results = {at: self._values[at] for at in self._segment.live_out}
-        for offset, value in list(results.items()):
+        numbers = []
+        for offset in self._segment.live_out:
+            value, place = self._values[offset], self._place(offset)
             if value.type is Type.PRED:
-                self._store_mask(value.as_mask(), self.lanes, self._place(offset))
-                del results[offset]
-        self._store_masked([(value, self._place(at)) for at, value in results.items()])
+                self._store_mask(value.as_mask(), self.lanes, place)
+            else:
+                numbers.append((value, place))
+        self._store_masked(numbers)
 
     # Accesses
 
@@ -74,34 +83,36 @@ class _FusedEmitter(Emitter):
         """Regular addresses are served here, and all others by the instruction's handler."""
         size, is_write = self.type.bytes * vector_length(self.form.modifiers), self.opcode == "st"
         access = Access(self, 0, space_in(self.form.modifiers), size, is_write)
-        sizes = {at: bits for at, bits in enumerate(self.form.destinations) if bits}
-        width = None if access.is_fixed else self.width
-        loaded = {at: self.cell(self.number(0, integer(sizes[at])).spread(width)) for at in sizes}
+        sources = self._source_registers()  # what a branch reads first is of no use after it
+        with self._alternatives(None if access.is_fixed else self.width) as finish:
+            if access.is_fixed and not is_write:
+                runs.load_fixed(self, access, finish)
+            elif self.form.sources[0] in (32, 64):
+                pointer = self._pointer_of(access, sources[len(self.form.destinations)])
+                (runs.store if is_write else runs.load)(self, access, pointer, finish)
+            with self.when(self.lanes.differs(0)):
+                values = self._call_handler(done, sources)
+                finish([each.at(self.first_lane) for each in values] if access.is_fixed else values)
+
+    @contextmanager
+    def _alternatives(self, width: int | None) -> Iterator[runs.Finish]:
+        """For ways to do one instruction: the first to finish sets its destinations."""
+        sizes = {position: bits for position, bits in enumerate(self.form.destinations) if bits}
+        results = {
+            position: self.cell(self.number(0, integer(bits)).spread(width))
+            for position, bits in sizes.items()
+        }
         end = self.builder.append_basic_block()
 
         def finish(values: list[Value]) -> None:
-            for position, cell in loaded.items():
+            for position, cell in results.items():
                 cell.value = values[position].extended(sizes[position])
             self.builder.branch(end)
 
-        # What is first read inside a branch could not be used after it.
-        sources = {at: self._value_at(*each) for at, each in self._registers_among_sources()}
-        if access.is_fixed and not is_write:
-            start, is_valid = access.locate_for_all(access.addresses.at(0), size)
-            with self.when(is_valid, likely=True):
-                places = range(0, size, self.type.bytes)
-                finish([self.load(start + place, self.type) for place in places])
-        elif self.form.sources[0] in (32, 64):
-            serve = runs.store if is_write else runs.load
-            serve(
-                self, access, self._pointer_of(access, sources[len(self.form.destinations)]), finish
-            )
-        with self.when(self.lanes.differs(0)):
-            values = self._call_handler(done, sources)
-            finish([each.at(self.first_lane) if access.is_fixed else each for each in values])
+        yield finish
         self.builder.branch(end)
         self.builder.position_at_end(end)
-        for position, cell in loaded.items():
+        for position, cell in results.items():
             self._set(position, cell.value, None)
 
     def _note_indexing(self) -> None:
@@ -111,7 +122,7 @@ class _FusedEmitter(Emitter):
             return
         operands, size = (*self.form.destinations, *self.form.sources), self._word(2)
         if operands == (64, 32, IMMEDIATE, IMMEDIATE) and 0 < size < 2**31:
-            indexed = runs.Indexed(self._operand(3), self.read(0), size)
+            indexed = runs.Indexed(array=self._operand(3), indices=self.read(0), element_size=size)
             self._indexed[self._values[self._word(0)]] = indexed
 
     def _pointer_of(self, access: Access, base: Value) -> runs.Pointer:
@@ -127,21 +138,8 @@ class _FusedEmitter(Emitter):
 
     def _call_handler(self, done: int, sources: dict[int, Value]) -> list[Value]:
         """With a register file of its own, which holds only the instruction's operands."""
-        builder, destinations = self.builder, self.form.destinations
-
-        def spare(position: int) -> Any:
-            return at_offset(builder, self._spare_registers, position * 8 * self.width)
-
-        for position in range(len(self._step.operands)):
-            word = self.number(position * 8 * self.width)
-            if position in sources:
-                # Made afresh, so that only this rare path has to make it at all.
-                indexed = self._indexed.get(sources[position])
-                value = indexed.at(indexed.indices) if indexed else sources[position]
-                self.store(value, spare(position))
-            elif position >= len(destinations):
-                word = self._operand(position)
-            self.store(word, at_offset(builder, self._spare_operands, 8 * position))
+        self._pass_operands(sources)
+        builder = self.builder
         op = self.machine.element("ops", Op, self.number(self._segment.pc + done))
         handler = builder.inttoptr(op["handler"].llvm, builder.function.ftype.as_pointer())
         machine, warp, *_ = builder.function.args
@@ -151,24 +149,42 @@ class _FusedEmitter(Emitter):
         with self.when(outcome.differs(Outcome.DONE), likely=False):
             self.leave(done)
         return [
-            self.load(spare(position), integer(bits or 8), self.width)
-            for position, bits in enumerate(destinations)
+            self.load(self._spare_register(position), integer(bits or 8), self.width)
+            for position, bits in enumerate(self.form.destinations)
         ]
 
-    def _registers_among_sources(self) -> list[tuple[int, tuple[int, int]]]:
-        """Each one's position among the operands, with its offset and size."""
-        return [
-            (position, (self._word(position), kind))
+    def _pass_operands(self, sources: dict[int, Value]) -> None:
+        for position, value in sources.items():
+            # An indexed pointer is made afresh, so that only this rare path has to make it at all.
+            indexed = self._indexed.get(value)
+            passed = indexed.at(indexed.indices) if indexed else value
+            self.store(passed, self._spare_register(position))
+        for position in range(len(self._step.operands)):
+            is_register = position in sources or position < len(self.form.destinations)
+            word = (
+                self.number(position * self._row_bytes) if is_register else self._operand(position)
+            )
+            self.store(word, at_offset(self.builder, self._spare_operands, 8 * position))
+
+    def _spare_register(self, position: int) -> Any:
+        return at_offset(self.builder, self._spare_registers, position * self._row_bytes)
+
+    def _source_registers(self) -> dict[int, Value]:
+        """By position among the operands."""
+        return {
+            position: self._get(position, kind, None)
             for position, kind in enumerate(self.form.sources, len(self.form.destinations))
-            if isinstance(kind, int) and kind
-        ]
+            if isinstance(kind, int) and kind != IMMEDIATE
+        }
 
-    # Operands
+    # Operands, which are values at hand instead of places in the register file
 
     def read_loosely(self, index: int) -> Value:
-        position = len(self.form.destinations) + index
-        held = self._values.get(self._word(position)) if self.form.sources[index] == 32 else None
-        return self._loose[held] if held in self._loose else super().read_loosely(index)
+        if self.form.sources[index] == 32:
+            held = self._get(len(self.form.destinations) + index, 32, None)
+            if held in self._loose:
+                return self._loose[held]
+        return super().read_loosely(index)
 
     def write_loosely(self, number: Value) -> None:
         super().write_loosely(number)
@@ -197,6 +213,7 @@ class _FusedEmitter(Emitter):
         return self._values[offset]
 
     def _word(self, position: int) -> int:
+        """A register's offset or an immediate value, and 0 for one that is filled in at launch."""
         return self._step.operands[position] or 0
 
     def _place(self, offset: int) -> Any:
