@@ -11,6 +11,7 @@ from kernels import ptx
 
 import warpglass as wg
 from warpglass.engine import fusing
+from warpglass.engine.instructions.fused import segment_ir
 
 pytestmark = pytest.mark.usefixtures("always_fused")
 
@@ -113,6 +114,24 @@ def test_a_timeout_does_not_wait_for_every_segment_to_be_compiled(monkeypatch):
     with pytest.raises(wg.KernelFault, match="still running"):
         ptx(f"LOOP: {work} bra LOOP;")(1, 32, (np.zeros(1, np.int32),), timeout=0.01)
     assert len(compiled) <= 1
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "fma.rn.f16x2 %r2, %r2, %r3, %r2;",
+        "fma.rz.f32 %f2, %f2, %f3, %f2;",
+        "fma.rn.f64 %fd2, %fd2, %fd3, %fd2;",
+        "cvt.rn.f16x2.f32 %r2, %f2, %f3;",
+        "ld.global.v4.u32 {%r2, %r3, %r4, %r5}, [%rd1];",
+    ],
+)
+def test_a_long_row_of_costly_instructions_is_not_compiled_at_once(line, monkeypatch):
+    """Of the first, 128 in one function would take LLVM a minute."""
+    segments = []
+    monkeypatch.setattr(fusing, "segment_address", lambda each: segments.append(each) or 0)
+    ptx("mad.wide.u32 %rd1, %t, 16, %out;" + line * 128)(1, 32, (np.zeros(128, np.int32),))
+    assert max(segment_ir(each).count("\n") for each in segments[:2]) < 6000
 
 
 # A destination, then sources: r and d are 32 and 64 bits, f and g floats of those, p predicates.

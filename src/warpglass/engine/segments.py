@@ -8,15 +8,16 @@ from warpglass.engine.program import Program
 from warpglass.engine.state import OpKind
 from warpglass.ir.effects import is_ordered, is_pure
 from warpglass.ir.frames import CALL_SITE, STACK_POINTER
-from warpglass.ir.instructions import Instruction, Space
+from warpglass.ir.instructions import Instruction, Space, vector_length
 from warpglass.ir.liveness import live_after
-from warpglass.ir.types import Type
+from warpglass.ir.types import CUDA_LANES, Type
 
-_LONGEST = 128
-"""LLVM's time grows faster than a function's length."""
+_HEAVIEST = 128
+"""Ctrl-C has to wait for LLVM, whose time grows faster than a function's size."""
 
 _LENGTHY = frozenset("div rem rcp sqrt rsqrt ex2 lg2 sin cos tanh fns isspacep".split())
-"""Their own work dwarfs the call of a handler."""
+_DIRECTED_ROUNDINGS = frozenset({"rz", "rm", "rp"})
+_INTRICATE = frozenset("dp2a dp4a bfe bfi".split())
 
 
 def find_segments(program: Program) -> Iterator[range]:
@@ -34,9 +35,8 @@ def find_segments(program: Program) -> Iterator[range]:
 
     for straight in _between_labels(program):
         for do_belong, group in itertools.groupby(straight, belongs):
-            pcs = list(group) if do_belong else []
-            for start in pcs[::_LONGEST]:
-                yield range(start, min(start + _LONGEST, pcs[-1] + 1))
+            if do_belong:
+                yield from _light_pieces(program, list(group))
 
 
 def live_places(program: Program, segments: list[range]) -> dict[int, tuple[int, ...]]:
@@ -74,10 +74,43 @@ def _between_labels(program: Program) -> Iterator[range]:
     yield range(start, pc)
 
 
+def _light_pieces(program: Program, pcs: list[int]) -> Iterator[range]:
+    room = _HEAVIEST * CUDA_LANES // max(program.target.warp_size, CUDA_LANES)
+    start, weight = pcs[0], 0
+    for pc in pcs:
+        own = _weight(program.instructions[pc])
+        if weight + own > room:
+            yield range(start, pc)
+            start, weight = pc, 0
+        weight += own
+    yield range(start, pcs[-1] + 1)
+
+
+def _weight(instruction: Instruction) -> int:
+    """Roughly what it costs to compile, in additions."""
+    if instruction.opcode in ("ld", "st"):
+        return 1 + vector_length(instruction.modifiers)
+    if instruction.opcode == "prmt" or _has_narrow_floats(instruction):
+        return 8
+    is_intricate = instruction.opcode in _INTRICATE or "ftz" in instruction.modifiers
+    return 3 if is_intricate or Type.F64 in instruction.types else 1
+
+
 def _is_simple(instruction: Instruction) -> bool:
     registers = (*instruction.reads(), *instruction.destinations)
     if Type.B128 in instruction.types or any(each.bits > 64 for each in registers):
         return False
     if instruction.opcode in ("ld", "st"):
         return instruction.space not in (Space.LOCAL, Space.FRAME) and not is_ordered(instruction)
-    return is_pure(instruction) and instruction.opcode not in _LENGTHY
+    return is_pure(instruction) and not _is_lengthy(instruction)
+
+
+def _is_lengthy(instruction: Instruction) -> bool:
+    """Its own work dwarfs the call of a handler."""
+    is_directed = not _DIRECTED_ROUNDINGS.isdisjoint(instruction.modifiers)
+    is_emulated = instruction.opcode != "cvt" and (is_directed or _has_narrow_floats(instruction))
+    return is_emulated or instruction.opcode in _LENGTHY
+
+
+def _has_narrow_floats(instruction: Instruction) -> bool:
+    return any(each.is_float and each not in (Type.F32, Type.F64) for each in instruction.types)
