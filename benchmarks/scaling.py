@@ -60,20 +60,21 @@ def print_growth() -> None:
 
 
 def print_speed_ups() -> None:
-    """By the wall clock."""
+    """By the wall clock. A shared machine's speed drifts, so neighbouring runs are compared."""
     ratios = []
     for name, work in workloads(scale=16).items():
         times, results = {1: [], 2: []}, {}
-        for threads in (1, 2) * 6:
+        for threads in (1, 2) * 15:
             os.environ["WARPGLASS_THREADS"] = str(threads)
             arguments, start = work.fresh_arguments(), time.perf_counter()
             work.kernel(work.grid, work.block, arguments, shared_mem=work.shared_mem)
             times[threads].append(time.perf_counter() - start)
             results[threads] = arguments[work.result].tobytes()
         assert results[1] == results[2], name
-        ratios.append(min(times[1]) / min(times[2]))
+        ratios.append(statistics.median(np.divide(times[1], times[2])))
         print(
-            f"{name:10}{min(times[1]) * 1000:7.1f} ms, on two threads {ratios[-1]:.2f}x", flush=True
+            f"{name:10}{statistics.median(times[1]) * 1000:7.1f} ms, on two threads {ratios[-1]:.2f}x",
+            flush=True,
         )
     print(f"{'mean':36}{statistics.geometric_mean(ratios):.2f}x")
 

@@ -23,7 +23,11 @@ _PROBE_INSTRUCTIONS = 20_000
 _WORTH_SHARING = 300_000
 """In warp instructions: several times what it costs to start threads."""
 _MOST_THREADS = 256
+_PADDED_ROW = 1024
+"""Of addresses: so long that no two members write to one cache line."""
 _SLICE_SECONDS = 0.05
+_INSTRUCTIONS_BETWEEN_LOOKS = 100_000
+"""At the clock, and for Ctrl-C."""
 _SECONDS_AFTER_FAULT = 1
 """For the blocks that are already claimed, since an earlier one may be about to fault too."""
 
@@ -73,7 +77,7 @@ class Crew:
             member.first_place, member.block_places = places.start, len(places)
             member.is_in_crew, member.queue = True, self._queue
             member.block_count = member.started_blocks  # it has yet to claim any more
-            member.addresses = allocate(I64, 2 * whole.warp_size)
+            member.addresses = allocate(I64, _PADDED_ROW)
             self._members.append(member)
 
     def _run_members(self) -> int:
@@ -150,6 +154,14 @@ def _has_faulted(member: Machine) -> bool:
     return member.fault.kind != FaultKind.NONE
 
 
+def _run_until(member: Machine, deadline: float) -> None:
+    member.pause_at = member.instructions
+    while member.instructions >= member.pause_at and time.monotonic() < deadline:
+        member.pause_at = member.instructions + _INSTRUCTIONS_BETWEEN_LOOKS
+        if plain_run.run(member) != Status.RUNNING:
+            return
+
+
 def _run_at_once(members: list[Machine], seconds: float) -> None:
     """Until none can go on, or the time is up. However it ends, all have come to rest.
 
@@ -165,12 +177,14 @@ def _run_at_once(members: list[Machine], seconds: float) -> None:
             rest.set()
 
     try:
-        for member in members:
+        for member in members[1:]:
             member.pause_at, rest = 2**62, threading.Event()
             threading.Thread(target=run, args=(member, rest), daemon=True).start()
             rests.append(rest)
         go.set()
         deadline = time.monotonic() + seconds
+        for own in members[:1]:  # were this thread to sleep, the host would be slow to use its core
+            _run_until(own, deadline)
         for rest in rests:
             rest.wait(deadline - time.monotonic())
     except RuntimeError as error:
