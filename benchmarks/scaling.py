@@ -6,13 +6,12 @@ Each case runs in a process of its own, so that its peak memory is its own.
 import multiprocessing
 import os
 import resource
-import statistics
 import time
-from concurrent.futures import ProcessPoolExecutor
-from typing import NamedTuple
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from typing import Any, NamedTuple
 
 import numpy as np
-from workloads import workloads
+from workloads import Workload, workloads
 
 import warpglass as wg
 
@@ -25,6 +24,7 @@ __global__ void smooth(int rounds, const float *in, float *out) {
     out[i] = sum;
 }"""
 BLOCK, BLOCKS, ROUNDS = 256, 2_000, 16
+ROUNDS_OF_RUNS, WARMING_ROUNDS = 18, 3
 
 
 class Cost(NamedTuple):
@@ -59,24 +59,36 @@ def print_growth() -> None:
                 print(f"{'':8}{title:20}{ratio:8.1f} x{megabytes:7.0f} MB", flush=True)
 
 
+def wall_seconds(works: list[Workload], threads: int) -> tuple[float, bytes]:
+    """Of launches that start together. Also the first one's result."""
+    os.environ["WARPGLASS_THREADS"] = str(threads)
+    arguments = [work.fresh_arguments() for work in works]
+
+    def launch(work: Workload, args: list[Any]) -> None:
+        work.kernel(work.grid, work.block, args, shared_mem=work.shared_mem)
+
+    with ThreadPoolExecutor(len(works)) as pool:
+        start = time.perf_counter()
+        list(pool.map(launch, works, arguments))
+        return time.perf_counter() - start, arguments[0][works[0].result].tobytes()
+
+
 def print_speed_ups() -> None:
-    """By the wall clock. A shared machine's speed drifts, so neighbouring runs are compared."""
-    ratios = []
+    """Two unrelated launches at once show what the machine's second processor is worth.
+
+    A shared machine's speed drifts, so neighbouring runs are compared and the median is taken.
+    """
+    medians, twins = [], workloads(scale=16)
+    print(f"{'':10}{'two threads':>12}{'two launches':>14}")
     for name, work in workloads(scale=16).items():
-        times, results = {1: [], 2: []}, {}
-        for threads in (1, 2) * 15:
-            os.environ["WARPGLASS_THREADS"] = str(threads)
-            arguments, start = work.fresh_arguments(), time.perf_counter()
-            work.kernel(work.grid, work.block, arguments, shared_mem=work.shared_mem)
-            times[threads].append(time.perf_counter() - start)
-            results[threads] = arguments[work.result].tobytes()
-        assert results[1] == results[2], name
-        ratios.append(statistics.median(np.divide(times[1], times[2])))
-        print(
-            f"{name:10}{statistics.median(times[1]) * 1000:7.1f} ms, on two threads {ratios[-1]:.2f}x",
-            flush=True,
-        )
-    print(f"{'mean':36}{statistics.geometric_mean(ratios):.2f}x")
+        ratios = []
+        for _ in range(ROUNDS_OF_RUNS):
+            (alone, result), (shared, same) = wall_seconds([work], 1), wall_seconds([work], 2)
+            assert result == same, name
+            ratios.append((alone / shared, 2 * alone / wall_seconds([work, twins[name]], 1)[0]))
+        medians.append(np.median(ratios[WARMING_ROUNDS:], axis=0))
+        print("{:10}{:11.2f}x{:13.2f}x".format(name, *medians[-1]), flush=True)
+    print("{:10}{:11.2f}x{:13.2f}x".format("mean", *np.exp(np.log(medians).mean(axis=0))))
 
 
 if __name__ == "__main__":

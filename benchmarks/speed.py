@@ -20,6 +20,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from workloads import Workload, workloads
 
+REPEATS = 200
+"""Of a plain run, on both sides: enough to outlast a busy moment on a shared machine."""
+
 
 @dataclass(eq=False)
 class Peer:
@@ -37,7 +40,7 @@ _OCLGRIND = {
     "OCL_ICD_VENDORS": "/usr/lib/oclgrind/liboclgrind-rt-icd.so",
     "OCLGRIND_NUM_THREADS": "1",
 }
-POCL = Peer({"OCL_ICD_VENDORS": "/etc/OpenCL/vendors/pocl.icd", "POCL_DEVICES": "basic"}, 40)
+POCL = Peer({"OCL_ICD_VENDORS": "/etc/OpenCL/vendors/pocl.icd", "POCL_DEVICES": "basic"}, REPEATS)
 OCLGRIND = Peer(_OCLGRIND, 1)
 OCLGRIND_RACES = Peer(_OCLGRIND | {"OCLGRIND_DATA_RACES": "1"}, 1)
 
@@ -71,7 +74,7 @@ def main(names: list[str]) -> None:
         if names and name not in names:
             continue
         contests = {
-            "run / PoCL": (work.kernel, 40, POCL),
+            "run / PoCL": (work.kernel, REPEATS, POCL),
             "Oclgrind / profile": (work.kernel.profile, 4, OCLGRIND),
             "the same, without advice": (partial(work.kernel.profile, advice=False), 4, OCLGRIND),
             "Oclgrind, races / check": (work.kernel.check, 3, OCLGRIND_RACES),
