@@ -5,6 +5,7 @@ import select
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -142,13 +143,21 @@ def test_on_a_terminal_ctrl_c_stops_a_command_and_ctrl_d_leaves(tmp_path):
     }""")
     ours, theirs = pty.openpty()
     command = sys.executable, "-m", "warpglass", "step", path, *"--grid 1 --block 1 zeros:1".split()
-    process = subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs)
+    process = subprocess.Popen(
+        command,
+        stdin=theirs,
+        stdout=theirs,
+        stderr=theirs,
+        # A shell's background jobs, and so their children, ignore Ctrl-C.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    deadline = time.monotonic() + 300
 
     def answer(keys, end=b"(warpglass) "):
         os.write(ours, keys)
         text = b""
         while end not in text:
-            assert select.select([ours], [], [], 300)[0], text
+            assert time.monotonic() < deadline and select.select([ours], [], [], 300)[0], text
             text += os.read(ours, 4096)
         return text.decode(errors="replace")
 
