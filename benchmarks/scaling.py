@@ -3,6 +3,7 @@
 Each case runs in a process of its own, so that its peak memory is its own.
 """
 
+import argparse
 import multiprocessing
 import os
 import resource
@@ -92,5 +93,6 @@ def print_speed_ups() -> None:
 
 
 if __name__ == "__main__":
+    argparse.ArgumentParser(description=__doc__).parse_args()
     print_growth()  # first, since a child inherits its parent's peak of memory
     print_speed_ups()

@@ -1,9 +1,10 @@
 """Times Warpglass beside PoCL and Oclgrind, one thread each, and checks that they agree.
 
 It needs `apt-get install pocl-opencl-icd oclgrind` and `pip install pyopencl`. Times are processor
-time and leave out compiling. Names of workloads on the command line choose some of them.
+time and leave out compiling.
 """
 
+import argparse
 import os
 import pickle
 import statistics
@@ -96,4 +97,6 @@ def main(names: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", help="of the workloads to time; all by default")
+    main(parser.parse_args().names)

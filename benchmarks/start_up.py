@@ -1,5 +1,6 @@
 """Times the command from start to end, beside `python -c "import numba"`, by the wall clock."""
 
+import argparse
 import os
 import subprocess
 import sys
@@ -36,4 +37,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
+    argparse.ArgumentParser(description=__doc__).parse_args()
     main()
