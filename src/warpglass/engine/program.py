@@ -1,6 +1,8 @@
 """A linked kernel as the engine runs it: a row of ops, each with its handler and operands."""
 
 import functools
+import math
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import accumulate
@@ -10,7 +12,7 @@ from warpglass.engine import register_file, special_registers
 from warpglass.engine.address_map import window_of
 from warpglass.engine.forms import IMMEDIATE, Form, Malformed, NotImplementedForm, TensorSums
 from warpglass.engine.handlers import handler_address
-from warpglass.engine.state import NO_GUARD, NO_JOIN, Op, OpKind
+from warpglass.engine.state import NO_GUARD, NO_JOIN, FusedKernel, Op, OpKind
 from warpglass.ir.analysis.control_flow import joins, label_positions
 from warpglass.ir.analysis.frames import CALL_SITE, STACK_POINTER
 from warpglass.ir.analysis.liveness import read_counts
@@ -31,6 +33,7 @@ from warpglass.ir.module import InvalidCode, UnsupportedCode
 from warpglass.ir.opcodes import TRAITS, Trait
 from warpglass.ir.passes.linking import Linked
 from warpglass.native.structs import Array, allocate
+from warpglass.results import Shape
 from warpglass.support import progress
 
 EXCHANGE = Register("%exchange", 64)
@@ -69,6 +72,10 @@ class Program:
     operands: list[int] = field(default_factory=list)
     launch_operands: list[tuple[int, Special | Constant]] = field(default_factory=list)
     """Places in `operands` to fill in at each launch."""
+    fused_kernels: defaultdict[int, FusedKernel] = field(
+        default_factory=lambda: defaultdict(FusedKernel)
+    )
+    """By how many neighbouring lanes are sure to be in one row of their block."""
 
     @functools.cached_property
     def opcodes(self) -> set[str]:
@@ -88,6 +95,10 @@ class Program:
         """Those that a launch reads to fill in `launch_operands`."""
         addresses = (each.address for _, each in self.launch_operands if isinstance(each, Constant))
         return {window_of(each.value) for each in addresses if isinstance(each, Immediate)}
+
+    def fused_kernel(self, block: Shape) -> FusedKernel:
+        lanes = self.target.warp_size
+        return self.fused_kernels[lanes if block[1] == block[2] == 1 else math.gcd(block[0], lanes)]
 
     def has_trait(self, trait: Trait) -> bool:
         return any(trait in TRAITS.get(opcode, ()) for opcode in self.opcodes)

@@ -73,6 +73,17 @@ class Op(Struct):
     """Until its join, threads can run in any warp."""
 
 
+class FusedKernel(Struct):
+    """A whole kernel as one function, which runs block after block."""
+
+    code: I64
+    """0 until it is compiled."""
+    most_instructions: I64
+    """That a warp can run."""
+    unfused_warps: I64
+    """How many have started without it."""
+
+
 class Outcome(IntEnum):
     """What a handler returns."""
 
@@ -451,6 +462,7 @@ class Machine(Struct):
 
     ops: Array[Op]
     operands: Array[I64]
+    fused_kernel: Ref[FusedKernel]
     regions: Array[Region]
     warps: Array[Warp]
     blocks: Array[Block]
