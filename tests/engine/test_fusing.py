@@ -1,4 +1,4 @@
-"""Fused code against NumPy, and against the handlers, which other tests hold to the specification."""
+"""Fused segments against NumPy, and against the handlers, which other tests hold to the specification."""
 
 import os
 import random
@@ -11,9 +11,13 @@ from kernels import ptx
 
 import warpglass as wg
 from warpglass.engine import fusing
-from warpglass.engine.instructions.fused import segment_ir
+from warpglass.engine.instructions.fused_segments import segment_ir
 
-pytestmark = pytest.mark.usefixtures("always_fused")
+
+@pytest.fixture(autouse=True)
+def in_segments(always_fused, monkeypatch):
+    monkeypatch.setattr(fusing, "whole_kernel", lambda *arguments: None)
+
 
 COPY = """
 template <class T>

@@ -1,10 +1,12 @@
 """A form is all that a handler's code depends on. Instructions of one form share a handler."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from warpglass.ir.types import Type
 
 IMMEDIATE = 0
+MOST_OPERANDS = 11
+"""Of a handler that fused code calls: a base, an offset, eight elements and a cache policy."""
 
 
 class TensorSums(NamedTuple):
@@ -30,22 +32,59 @@ class Form(NamedTuple):
     """The device's, for a product of matrices. Other forms are alike on all devices."""
 
 
+class AtLaunch(NamedTuple):
+    """An operand word that is filled in at launch."""
+
+    place: int
+    """Among the operands, counted from the first that the fused function has."""
+
+
 class Step(NamedTuple):
+    pc: int
     form: Form
-    first_operand: int
-    """The index of its first operand among the segment's."""
-    operands: tuple[int | None, ...]
-    """Its operand words, with None for one that is filled in at launch."""
+    operands: tuple[int | AtLaunch, ...]
     guard: int
     guard_flip: int
+    is_simple: bool
+    """If not, fused code calls its handler."""
 
 
 class Segment(NamedTuple):
     """All that a fused function's code depends on. Registers are known by their offsets."""
 
-    pc: int
     steps: tuple[Step, ...]
     live_out: tuple[int, ...]
+
+
+class Route(NamedTuple):
+    """What some lanes of a warp run together, until they part, exit or come to their join."""
+
+    steps: tuple[Step, ...]
+    length: int
+    """In instructions, with the branches."""
+    end: "Fork | Literal['exit', 'join']"
+
+
+class Fork(NamedTuple):
+    """A branch or exit with a guard. The lanes that take it go first."""
+
+    guard: int
+    guard_flip: int
+    taken: Route
+    untaken: Route
+    joined: Route | None
+    """What follows once the two have met, if it has a join of its own."""
+
+
+class WholeKernel(NamedTuple):
+    """All that the code of a fused kernel depends on."""
+
+    route: Route
+    warp_size: int
+    thread_indices: tuple[tuple[str, int], ...]
+    """The name and offset of each register that holds one."""
+    row_lanes: int
+    """How many neighbouring lanes are sure to be in one row of their block."""
 
 
 class Malformed(Exception):

@@ -96,6 +96,7 @@ class Launch:
         self.machine = Machine(
             ops=program.ops,
             operands=allocate(I64, len(program.operands)),
+            fused_kernel=program.fused_kernel(geometry.block),
             regions=memory.regions,
             warps=warp_records,
             blocks=blocks,

@@ -5,6 +5,7 @@ from enum import IntEnum
 from warpglass.engine.advance import advance
 from warpglass.engine.blocks import start_next_block
 from warpglass.engine.clusters import is_vacant
+from warpglass.engine.fused_blocks import run_fused_blocks
 from warpglass.engine.state import Machine
 from warpglass.engine.stepping import Stop
 from warpglass.native.compiled import EntryPoint, compiled
@@ -34,6 +35,8 @@ def take_turns(machine: Machine) -> int:
     while may_go_on(machine):
         place = machine.worker.first_place + machine.round.place
         if machine.round.warp == 0 and fill_place(machine, place):
+            if not run_fused_blocks(machine, place):
+                return Status.FAULTED.value
             claim_blocks(machine)
         warp = machine.warps[place * machine.warps_per_block + machine.round.warp]
         stop = advance(machine, warp, INSTRUCTIONS_PER_TURN)

@@ -3,13 +3,13 @@
 import itertools
 from collections.abc import Callable, Iterator
 
-from warpglass.engine.forms import Segment, Step
+from warpglass.engine.forms import AtLaunch, Segment, Step
 from warpglass.engine.program import Program
 from warpglass.engine.state import OpKind
 from warpglass.ir.analysis.frames import CALL_SITE, STACK_POINTER
 from warpglass.ir.analysis.liveness import live_after
 from warpglass.ir.effects import is_ordered, is_pure
-from warpglass.ir.instructions import Instruction, Space, vector_length
+from warpglass.ir.instructions import Instruction, Operand, Space, vector_length
 from warpglass.ir.opcodes import Trait
 from warpglass.ir.types import CUDA_LANES, Type
 
@@ -27,7 +27,7 @@ def find_segments(program: Program, may_fuse: Callable[[int], bool]) -> Iterator
     def belongs(pc: int) -> bool:
         instruction = program.instructions[pc]
         return (
-            _is_simple(instruction)
+            is_simple(instruction)
             and may_fuse(pc)
             and program.ops[pc].kind == OpKind.COMPUTE
             and read_at_faults.isdisjoint(instruction.destinations)
@@ -55,14 +55,36 @@ def live_places(program: Program, segments: list[range]) -> dict[int, tuple[int,
 
 
 def describe(program: Program, pcs: range, live_out: tuple[int, ...]) -> Segment:
+    return Segment(tuple(steps_of(program, pcs).values()), live_out)
+
+
+def steps_of(program: Program, pcs: range) -> dict[int, Step]:
+    """By pc. Equal operands that are filled in at launch are read from one place."""
     at_launch, first = dict(program.launch_operands), program.ops[pcs.start].operands
-    steps = []
-    for pc in pcs:
+    first_uses: dict[Operand, AtLaunch] = {}
+
+    def word(place: int) -> int | AtLaunch:
+        if place in at_launch:
+            return first_uses.setdefault(at_launch[place], AtLaunch(place - first))
+        return program.operands[place]
+
+    steps = {}
+    for pc in filter(program.forms.__contains__, pcs):
         op, form = program.ops[pc], program.forms[pc]
         places = range(op.operands, op.operands + len(form.destinations) + len(form.sources))
-        words = tuple(None if at in at_launch else program.operands[at] for at in places)
-        steps.append(Step(form, op.operands - first, words, op.guard, op.guard_flip))
-    return Segment(pcs.start, tuple(steps), live_out)
+        steps[pc] = Step(
+            pc,
+            form,
+            tuple(map(word, places)),
+            op.guard,
+            op.guard_flip,
+            is_simple(program.instructions[pc]),
+        )
+    return steps
+
+
+def most_weight(program: Program) -> int:
+    return _HEAVIEST * CUDA_LANES // max(program.target.warp_size, CUDA_LANES)
 
 
 def _between_labels(program: Program) -> Iterator[range]:
@@ -77,10 +99,9 @@ def _between_labels(program: Program) -> Iterator[range]:
 
 
 def _light_pieces(program: Program, pcs: list[int]) -> Iterator[range]:
-    room = _HEAVIEST * CUDA_LANES // max(program.target.warp_size, CUDA_LANES)
-    start, weight = pcs[0], 0
+    start, weight, room = pcs[0], 0, most_weight(program)
     for pc in pcs:
-        own = _weight(program.instructions[pc])
+        own = weight_of(program.instructions[pc])
         if weight + own > room:
             yield range(start, pc)
             start, weight = pc, 0
@@ -88,7 +109,7 @@ def _light_pieces(program: Program, pcs: list[int]) -> Iterator[range]:
     yield range(start, pcs[-1] + 1)
 
 
-def _weight(instruction: Instruction) -> int:
+def weight_of(instruction: Instruction) -> int:
     """Roughly what an instruction costs to compile, with an addition as 1."""
     if instruction.opcode in ("ld", "st"):
         return 1 + vector_length(instruction.modifiers)
@@ -98,13 +119,17 @@ def _weight(instruction: Instruction) -> int:
     return 3 if is_intricate or Type.F64 in instruction.types else 1
 
 
-def _is_simple(instruction: Instruction) -> bool:
-    registers = (*instruction.reads(), *instruction.destinations)
-    if Type.B128 in instruction.types or any(each.bits > 64 for each in registers):
+def is_simple(instruction: Instruction) -> bool:
+    if has_wide_operands(instruction):
         return False
     if instruction.opcode in ("ld", "st"):
         return instruction.space not in (Space.LOCAL, Space.FRAME) and not is_ordered(instruction)
     return is_pure(instruction) and not _is_lengthy(instruction)
+
+
+def has_wide_operands(instruction: Instruction) -> bool:
+    registers = (*instruction.reads(), *instruction.destinations)
+    return Type.B128 in instruction.types or any(each.bits > 64 for each in registers)
 
 
 def _is_lengthy(instruction: Instruction) -> bool:

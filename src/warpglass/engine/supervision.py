@@ -84,6 +84,7 @@ def supervise(
     most = 2**62 if limits.max_instructions is None else limits.max_instructions
     is_costly = machine.trace.is_on or not PRODUCTS.isdisjoint(launch.program.opcodes)
     slice_length = _COSTLY_INSTRUCTIONS_PER_SLICE if is_costly else _INSTRUCTIONS_PER_SLICE
+    slice_length *= 16 if machine.fused_kernel.code and not is_costly else 1
 
     def check_time() -> None:
         if limits.timeout is not None and time.monotonic() - started > limits.timeout:

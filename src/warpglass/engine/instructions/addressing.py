@@ -169,13 +169,25 @@ class Access:
 
 def used_region(e: Emitter, address: Value, is_write: bool = False) -> Record:
     """The one that holds the address, marked with what the instruction does to it."""
-    window = address - address_map.START >> address_map.WINDOW_BITS
-    window = (window < address_map.WINDOW_COUNT).select(window, 0)
-    region = e.machine.element("regions", Region, window)
+    region = _region_around(e, address)
     for mark in ["was_read"] * (e.opcode != "st") + ["was_written"] * is_write:
         with e.when(region[mark].equals(0), likely=False):  # threads share its cache line
             region[mark] = True
     return region
+
+
+def marked_buffer(e: Emitter, address: Value, is_write: bool) -> Bounds:
+    """For a load or store that may never run: the buffer is empty until it has that one's mark."""
+    region = _region_around(e, address)
+    mark, size = ("was_written", "writable_size") if is_write else ("was_read", "size")
+    extent = _Extent(region["host_address"], region[mark].differs(0).select(region[size], 0))
+    return Bounds(address & -address_map.WINDOW_BYTES, extent)
+
+
+def _region_around(e: Emitter, address: Value) -> Record:
+    window = address - address_map.START >> address_map.WINDOW_BITS
+    window = (window < address_map.WINDOW_COUNT).select(window, 0)
+    return e.machine.element("regions", Region, window)
 
 
 def event_row(e: Emitter, row: int) -> Value:

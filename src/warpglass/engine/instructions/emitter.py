@@ -61,6 +61,13 @@ class Record:
         pointer = self._builder.inttoptr(address.llvm, BYTE.as_pointer())
         return Record(self._builder, pointer, struct)
 
+    def following(self, count: Value) -> "Record":
+        """The record so many further on in its array."""
+        offset = count * ctypes.sizeof(self._struct)
+        return Record(
+            self._builder, at_offset(self._builder, self.pointer, offset.llvm), self._struct
+        )
+
     def _field(self, name: str) -> tuple[Any, Any]:
         """`name` may be a dotted path through inner records."""
         offset, c_type = 0, self._struct
@@ -99,8 +106,10 @@ class _VolatileStore(ir.StoreInstr):  # type: ignore[misc]
 
 
 class Emitter:
-    def __init__(self, form: Form) -> None:
-        self.form, self.width = form, form.warp_size
+    form: Form
+
+    def __init__(self, width: int) -> None:
+        self.width = width
         self.module = ir.Module()
         signature = ir.FunctionType(WORD, [*[BYTE.as_pointer()] * 5, WORD])
         function = ir.Function(self.module, signature, SYMBOL)
@@ -113,7 +122,9 @@ class Emitter:
         self.lanes = Value(builder, lanes, Type.U64)
         """The mask of the lanes that execute. It is never empty."""
         self._changes = self.cell(self.number(0))
-        self._unused = set(range(len(form.destinations) + len(form.sources)))
+
+    def begin(self, form: Form) -> None:
+        self.form, self._unused = form, set(range(len(form.destinations) + len(form.sources)))
 
     @property
     def opcode(self) -> str:
@@ -167,11 +178,11 @@ class Emitter:
         width = self.width if lane is None else None
         if kind == IMMEDIATE or isinstance(kind, str):
             scalar = word if kind == IMMEDIATE else self._special(str(kind))
-            scalar = scalar.differs(0) if type is Type.PRED else _resized(scalar, type)
+            scalar = scalar.differs(0) if type is Type.PRED else resized(scalar, type)
             return scalar.spread(width)
         require((kind == 1) == (type is Type.PRED))
         value = self._get(position, kind, lane)
-        return value if kind == 1 else _resized(value, type)
+        return value if kind == 1 else resized(value, type)
 
     def read_all(self, type: Type | None = None) -> list[Value]:
         return [self.read(index, type) for index in range(len(self.form.sources))]
@@ -217,6 +228,12 @@ class Emitter:
 
     def store(self, value: Value, address: Any) -> None:
         self.builder.store(value.llvm, self._pointer(address, value.llvm.type), align=1)
+
+    def store_where(self, mask: Value, vector: Value, address: Value) -> None:
+        """Stores some of the elements, and leaves the memory of the others untouched."""
+        pointer = self._pointer(address, vector.llvm.type)
+        arguments = [vector.llvm, pointer, ir.IntType(32)(1), mask.llvm]
+        vector.intrinsic(f"llvm.masked.store.{vector.suffix}.p0", ir.VoidType(), arguments)
 
     def atomically(self, operation: str, address: Value, operand: Value) -> Value:
         """An LLVM `atomicrmw`, for memory that other host threads update too. The old value."""
@@ -280,10 +297,10 @@ class Emitter:
     def cell(self, initial: Value) -> Cell:
         return Cell(self.builder, initial)
 
-    def leave(self, outcome: int = Outcome.DONE) -> None:
+    def leave(self, outcome: Value | int = Outcome.DONE) -> None:
         with self.when(self._changes.value.differs(0)):  # in most, LLVM sees that there are none
             self.machine["progress.changes"] += self._changes.value
-        self.builder.ret(WORD(int(outcome)))
+        self.builder.ret(self.number(0).like(outcome).llvm)
 
     def fault(self, kind: FaultKind, lane: Value, **details: Value | int) -> None:
         """Leave with a fault. `details` are further fields of `Fault`."""
@@ -374,5 +391,5 @@ def _builder_of(function: Any) -> Any:
     return builder
 
 
-def _resized(bits: Value, type: Type) -> Value:
+def resized(bits: Value, type: Type) -> Value:
     return bits.to(integer(type.bits)).view(type)

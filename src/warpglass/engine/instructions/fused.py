@@ -1,15 +1,14 @@
-"""Emits a whole segment as one function, from the same emitters as the handlers.
+"""Emits several instructions into one function, from the same emitters as the handlers.
 
 Values pass from one instruction to the next without a trip through the register file, and LLVM
-computes once what is the same in every lane. The function has a handler's arguments, and returns
-how many instructions it has completed: all, unless the next one faulted.
+computes once what is the same in every lane. The function has a handler's arguments.
 """
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from warpglass.engine.forms import IMMEDIATE, Segment, Step
+from warpglass.engine.forms import IMMEDIATE, MOST_OPERANDS, AtLaunch, Step
 from warpglass.engine.instructions import runs
 from warpglass.engine.instructions.addressing import Access
 from warpglass.engine.instructions.emitter import Emitter
@@ -20,18 +19,10 @@ from warpglass.ir.instructions import space_in, vector_length
 from warpglass.ir.types import Type, integer
 from warpglass.native.fields import BYTE, WORD, at_offset
 
-_MOST_OPERANDS = 11
-"""Of an access: a base, an offset, eight elements and a cache policy."""
 
-
-def segment_ir(segment: Segment) -> str:
-    return _FusedEmitter(segment).emit()
-
-
-class _FusedEmitter(Emitter):
-    def __init__(self, segment: Segment) -> None:
-        super().__init__(segment.steps[0].form)
-        self._segment, self._active = segment, self.lanes
+class FusedEmitter(Emitter):
+    def __init__(self, width: int) -> None:
+        super().__init__(width)
         self._values: dict[int, Value] = {}
         """By offset in the register file: a vector of integers, or of predicates."""
         self._loose: dict[Value, Value] = {}
@@ -42,44 +33,40 @@ class _FusedEmitter(Emitter):
         """What earlier accesses have found out about their addresses."""
         self._row_bytes = 8 * self.width
         with self.builder.goto_entry_block():
-            self._spare_registers = self.builder.alloca(BYTE, _MOST_OPERANDS * self._row_bytes)
+            self._spare_registers = self.builder.alloca(BYTE, MOST_OPERANDS * self._row_bytes)
             self._spare_registers.align = 64
-            self._spare_operands = self.builder.alloca(WORD, _MOST_OPERANDS)
+            self._spare_operands = self.builder.alloca(WORD, MOST_OPERANDS)
 
-    def emit(self) -> str:
-        for done, step in enumerate(self._segment.steps):
-            self._begin(step)
-            if self.opcode in ("ld", "st"):
-                self._access(done)
-            else:
-                emitter_of(step.form)(self)
-                self._note_indexing()
-        self.lanes = self._active
-        self._store_results()
-        self.leave(len(self._segment.steps))
-        return str(self.module)
-
-    def _begin(self, step: Step) -> None:
-        self._step, self.form, self.lanes = step, step.form, self._active
+    def _emit_step(self, step: Step, active: Value) -> None:
+        self.begin(step.form)
+        self._step, self.lanes = step, active
         self._guard: Value | None = None
         if step.guard != NO_GUARD:
-            holds = self._value_at(step.guard, 1)
-            self._guard = ~holds if step.guard_flip else holds
+            self._guard = self._condition(step.guard, step.guard_flip)
             self.lanes &= self._guard.as_mask()
+        if not step.is_simple:
+            sources = self._source_registers()
+            with self._alternatives(self.width) as finish, self.when(self.lanes.differs(0)):
+                finish(self._call_handler(sources))
+        elif self.opcode in ("ld", "st"):
+            self._access()
+        else:
+            self._compute()
 
-    def _store_results(self) -> None:
-        numbers = []
-        for offset in self._segment.live_out:
-            value, place = self._values[offset], self._place(offset)
-            if value.type is Type.PRED:
-                self._store_mask(value.as_mask(), self.lanes, place)
-            else:
-                numbers.append((value, place))
-        self._store_masked(numbers)
+    def _condition(self, guard: int, flip: int) -> Value:
+        holds = self._value_at(guard, 1)
+        return ~holds if flip else holds
+
+    def _compute(self) -> None:
+        emitter_of(self.form)(self)
+        self._note_indexing()
+
+    def _leave_at_fault(self) -> None:
+        raise NotImplementedError
 
     # Accesses
 
-    def _access(self, done: int) -> None:
+    def _access(self) -> None:
         """Emits an access that serves regular addresses inline, and others through its handler."""
         size, is_write = self.type.bytes * vector_length(self.form.modifiers), self.opcode == "st"
         access = Access(self, 0, space_in(self.form.modifiers), size, is_write)
@@ -91,7 +78,7 @@ class _FusedEmitter(Emitter):
                 pointer = self._pointer_of(access, sources[len(self.form.destinations)])
                 (runs.store if is_write else runs.load)(self, access, pointer, finish)
             with self.when(self.lanes.differs(0)):
-                values = self._call_handler(done, sources)
+                values = self._call_handler(sources)
                 finish([each.at(self.first_lane) for each in values] if access.is_fixed else values)
 
     @contextmanager
@@ -99,14 +86,17 @@ class _FusedEmitter(Emitter):
         """A context for several ways to do one instruction, of which the first to finish counts."""
         sizes = {position: bits for position, bits in enumerate(self.form.destinations) if bits}
         results = {
-            position: self.cell(self.number(0, integer(bits)).spread(width))
+            position: self.cell(
+                self.number(0, Type.PRED if bits == 1 else integer(bits)).spread(width)
+            )
             for position, bits in sizes.items()
         }
         end = self.builder.append_basic_block()
 
         def finish(values: list[Value]) -> None:
             for position, cell in results.items():
-                cell.value = values[position].extended(sizes[position])
+                value = values[position]
+                cell.value = value if value.type is Type.PRED else value.extended(sizes[position])
             self.builder.branch(end)
 
         yield finish
@@ -128,42 +118,46 @@ class _FusedEmitter(Emitter):
     def _pointer_of(self, access: Access, base: Value) -> runs.Pointer:
         key = base, access.size, access.space, access.is_write, self._guard
         if key not in self._pointers:
-            indexed = self._indexed.get(base)
-            self._pointers[key] = (
-                runs.examine_index(self, access, indexed)
-                if indexed and indexed.element_size == access.size
-                else runs.examine(self, access, base)
-            )
+            self._pointers[key] = self._examine(access, base)
         return self._pointers[key]
 
-    def _call_handler(self, done: int, sources: dict[int, Value]) -> list[Value]:
+    def _examine(self, access: Access, base: Value) -> runs.Pointer:
+        indexed = self._indexed.get(base)
+        if indexed and indexed.element_size == access.size:
+            return runs.examine_index(self, access, indexed)
+        return runs.examine(self, access, base)
+
+    def _call_handler(self, sources: dict[int, Value]) -> list[Value]:
         """Calls the instruction's handler, on a register file that holds only its operands."""
         self._pass_operands(sources)
         builder = self.builder
-        op = self.machine.element("ops", Op, self.number(self._segment.pc + done))
+        op = self.machine.element("ops", Op, self.number(self._step.pc))
         handler = builder.inttoptr(op["handler"].llvm, builder.function.ftype.as_pointer())
-        machine, warp, *_ = builder.function.args
+        machine, warp = self.machine.pointer, self.warp.pointer
         operands = builder.bitcast(self._spare_operands, BYTE.as_pointer())
         arguments = machine, warp, self._spare_registers, operands, op.pointer, self.lanes.llvm
         outcome = Value(builder, builder.call(handler, arguments), Type.U64)
         with self.when(outcome.differs(Outcome.DONE), likely=False):
-            self.leave(done)
+            self._leave_at_fault()
         return [
-            self.load(self._spare_register(position), integer(bits or 8), self.width)
+            self._load_register(self._spare_register(position), bits or 8)
             for position, bits in enumerate(self.form.destinations)
         ]
 
     def _pass_operands(self, sources: dict[int, Value]) -> None:
         for position, value in sources.items():
-            # An indexed pointer is made afresh, so that only this rare path has to make it at all.
-            indexed = self._indexed.get(value)
-            passed = indexed.at(indexed.indices) if indexed else value
-            self.store(passed, self._spare_register(position))
+            self._pass_register(value, self._spare_register(position))
         for position in range(len(self._step.operands)):
             is_register = position in sources or position < len(self.form.destinations)
             offset = self.number(position * self._row_bytes)
             word = offset if is_register else self._operand(position)
             self.store(word, at_offset(self.builder, self._spare_operands, 8 * position))
+
+    def _pass_register(self, value: Value, place: Any) -> None:
+        # An indexed pointer is made afresh, so that only this rare path has to make it at all.
+        if indexed := self._indexed.get(value):
+            value = indexed.at(indexed.indices)
+        self.store(value.as_mask() if value.type is Type.PRED else value, place)
 
     def _spare_register(self, position: int) -> Any:
         return at_offset(self.builder, self._spare_registers, position * self._row_bytes)
@@ -191,10 +185,11 @@ class _FusedEmitter(Emitter):
             self._loose[self._values[self._word(0)]] = number
 
     def _operand(self, position: int) -> Value:
-        if (word := self._step.operands[position]) is not None:
-            return self.number(word)
-        place = at_offset(self.builder, self._operands, 8 * (self._step.first_operand + position))
-        return self.load(place, Type.U64)
+        word = self._step.operands[position]
+        return self._at_launch(word) if isinstance(word, AtLaunch) else self.number(word)
+
+    def _at_launch(self, word: AtLaunch) -> Value:
+        return self.load(at_offset(self.builder, self._operands, 8 * word.place), Type.U64)
 
     def _get(self, position: int, bits: int, lane: Value | None) -> Value:
         value = self._value_at(self._word(position), bits)
@@ -213,7 +208,8 @@ class _FusedEmitter(Emitter):
 
     def _word(self, position: int) -> int:
         """A register's offset or an immediate value, and 0 for one that is filled in at launch."""
-        return self._step.operands[position] or 0
+        word = self._step.operands[position]
+        return 0 if isinstance(word, AtLaunch) else word
 
     def _place(self, offset: int) -> Any:
         return self._register(self.number(offset))

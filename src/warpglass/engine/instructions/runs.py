@@ -1,6 +1,6 @@
 """Accesses in fused code whose addresses are regular: in each run of lanes, alike or in a row.
 
-A run is 16 lanes, so that blocks of 16 x 16 threads are regular too.
+Unless more is known, a run is 16 lanes, so that blocks of 16 x 16 threads are regular too.
 """
 
 from collections.abc import Callable, Iterator
@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 from warpglass.engine.instructions.addressing import Access, Bounds
 from warpglass.engine.instructions.emitter import Emitter
-from warpglass.engine.instructions.values import Value, concatenated
+from warpglass.engine.instructions.values import Value, concatenated, split
 from warpglass.ir.instructions import vector_length
 from warpglass.ir.types import Type
 
-_RUN_LANES = 16
+RUN_LANES = 16
 
 Finish = Callable[[list[Value]], None]
 """Takes what was loaded, and leaves for the next instruction."""
@@ -27,6 +27,8 @@ class Pointer(NamedTuple):
     buffer: Bounds
     starts: list[Value]
     """Its value in the first lane of each run. An idle run repeats the one before."""
+    is_known: bool = False
+    """Which of the two it is was worked out, not looked at, so that one nearly always holds."""
 
 
 class Indexed(NamedTuple):
@@ -49,7 +51,7 @@ def examine(e: Emitter, access: Access, base: Value) -> Pointer:
 def examine_index(e: Emitter, access: Access, base: Indexed) -> Pointer:
     rises, is_regular, indices = _look_at(e, base.indices, 1)
     for index in indices:  # one that wraps round in its run only seems to be in a row
-        is_regular &= (index.bits & 2**31 - 1) <= 2**31 - _RUN_LANES
+        is_regular &= (index.bits & 2**31 - 1) <= 2**31 - RUN_LANES
     buffer = access.buffer_around(access.address_from(base.at(indices[0])))
     return Pointer(is_regular & rises, is_regular & ~rises, buffer, list(map(base.at, indices)))
 
@@ -81,25 +83,39 @@ def load_fixed(e: Emitter, access: Access, finish: Finish) -> None:
 
 def load(e: Emitter, access: Access, pointer: Pointer, finish: Finish) -> None:
     """Loads and finishes, unless the addresses are irregular or might fault. So does `store`."""
-    count, run = vector_length(e.form.modifiers), _run_lanes(e)
-    with e.when(pointer.is_contiguous), _when_valid(e, access, pointer, run) as starts:
+    count, run = vector_length(e.form.modifiers), e.width // len(pointer.starts)
+    with (
+        e.when(pointer.is_contiguous, pointer.is_known or None),
+        _when_valid(e, access, pointer, run) as starts,
+    ):
         rows = concatenated([e.load(start, e.type, run * count) for start in starts])
         finish([rows.shuffled(range(at, e.width * count, count)) for at in range(count)])
-    with e.when(pointer.is_uniform), _when_valid(e, access, pointer, 1) as starts:
+    with (
+        e.when(pointer.is_uniform, pointer.is_known or None),
+        _when_valid(e, access, pointer, 1) as starts,
+    ):
         finish([_broadcast(e, starts, at * e.type.bytes) for at in range(count)])
 
 
 def store(e: Emitter, access: Access, pointer: Pointer, finish: Finish) -> None:
-    count, run = vector_length(e.form.modifiers), _run_lanes(e)
-    is_whole = pointer.is_contiguous & e.lanes.equals(2**e.width - 1)
-    with e.when(is_whole, likely=True), _when_valid(e, access, pointer, run) as starts:
-        elements = concatenated([e.read(2 + at) for at in range(count)])
-        for first, start in zip(range(0, e.width, run), starts, strict=True):
-            lanes = range(first, first + run)
-            order = (at * e.width + lane for lane in lanes for at in range(count))
-            e.store(elements.shuffled(order), start)
-        e.note_change()
-        finish([])
+    count, run = vector_length(e.form.modifiers), e.width // len(pointer.starts)
+    with e.when(pointer.is_contiguous, likely=True), _when_valid(e, access, pointer, run) as starts:
+        order = (at * e.width + lane for lane in range(e.width) for at in range(count))
+        elements = concatenated([e.read(2 + at) for at in range(count)]).shuffled(order)
+        rows = split(elements, len(starts))
+        with e.when(e.lanes.equals(2**e.width - 1), likely=True):
+            for row, start in zip(rows, starts, strict=True):
+                e.store(row, start)
+            e.note_change()
+            finish([])
+        if e.type.bits >= 32:  # most processors cannot mask anything smaller
+            mask = e.lanes.as_predicate(e.width).shuffled(
+                at // count for at in range(e.width * count)
+            )
+            for part, row, start in zip(split(mask, len(starts)), rows, starts, strict=True):
+                e.store_where(part, row, start)
+            e.note_change(e.lanes.differs(0).to(Type.U64))
+            finish([])
 
 
 @contextmanager
@@ -113,8 +129,9 @@ def _when_valid(e: Emitter, access: Access, pointer: Pointer, length: int) -> It
 
 
 def _broadcast(e: Emitter, starts: list[Value], offset: int) -> Value:
-    return concatenated([e.load(start + offset, e.type).spread(_run_lanes(e)) for start in starts])
+    run = e.width // len(starts)
+    return concatenated([e.load(start + offset, e.type).spread(run) for start in starts])
 
 
 def _run_lanes(e: Emitter) -> int:
-    return min(e.width, _RUN_LANES)
+    return min(e.width, RUN_LANES)

@@ -76,7 +76,8 @@ def emitter_of(form: Form) -> Emit:
 
 
 def handler_ir(form: Form) -> str:
-    emit, emitter = emitter_of(form), Emitter(form)
+    emit, emitter = emitter_of(form), Emitter(form.warp_size)
+    emitter.begin(form)
     try:
         emit(emitter)
     except ValueError as error:  # too many or too few operands or types to unpack

@@ -131,8 +131,8 @@ class Value:
 
     def reduced(self, operation: str) -> "Value":
         """All lanes' integers combined, as by 'or'."""
-        name = f"llvm.vector.reduce.{operation}.v{self.width}i{self.type.bits}"
-        return self._call(name, self.llvm.type.element, [self.llvm])
+        name = f"llvm.vector.reduce.{operation}.{self.suffix}"
+        return self.intrinsic(name, self.llvm.type.element, [self.llvm])
 
     def as_mask(self) -> "Value":
         """A predicate as one 64-bit number with a bit per lane."""
@@ -154,11 +154,9 @@ class Value:
 
     def call(self, intrinsic: str, *others: "Operand", flags: tuple[bool, ...] = ()) -> "Value":
         """An LLVM intrinsic over this type, such as 'fma' or 'ctpop'."""
-        element = f"{'f' if self.type in _FLOATS else 'i'}{self.type.bits}"
-        name = f"llvm.{intrinsic}.{f'v{self.width}' if self.width else ''}{element}"
         arguments = [self.llvm, *(self.like(each).llvm for each in others)]
         arguments += map(ir.IntType(1), flags)
-        return self._call(name, self.llvm.type, arguments)
+        return self.intrinsic(f"llvm.{intrinsic}.{self.suffix}", self.llvm.type, arguments)
 
     def minimum(self, other: "Operand") -> "Value":
         return self.call(self._by_kind("minnum", "smin", "umin"), other)
@@ -219,7 +217,13 @@ class Value:
     def __bool__(self) -> bool:
         raise TypeError("a value is not known until the kernel runs; use select or Emitter.when")
 
-    def _call(self, name: str, result_type: Any, arguments: list[Any]) -> "Value":
+    @property
+    def suffix(self) -> str:
+        """Its type, as the names of LLVM's intrinsics spell it."""
+        element = f"{'f' if self.type in _FLOATS else 'i'}{self.type.bits}"
+        return f"v{self.width}{element}" if self.width else element
+
+    def intrinsic(self, name: str, result_type: Any, arguments: list[Any]) -> "Value":
         module = self.builder.module
         signature = ir.FunctionType(result_type, [each.type for each in arguments])
         function = module.globals.get(name) or ir.Function(module, signature, name)
