@@ -60,7 +60,7 @@ def scatter(number: int, count: int) -> int:
     neither a contiguous range nor a stride piles up anywhere.
     """
     mixed = number // count * _MIXER >> 24 & 0xFFFFFFFF
-    return (number + ((mixed ^ mixed >> 15) * _MIXER >> 33 & 0x3FFFFFFF)) % count
+    return (number + ((mixed ^ mixed >> 15) * _MIXER >> 33 & 0x7FFFFFFF)) % count
 
 
 @compiled
