@@ -142,6 +142,16 @@ def check_mma(types, a, b, c, expected, modifiers="", device="a100"):
     np.testing.assert_array_equal(run_mma(name, operands, expected.shape[1], device), expected)
 
 
+def mma_stream(words, bits, chains):
+    """`chains` accumulators, each updated once in each of 100 rounds."""
+    factors = "{x0}, {x1}" if "m8" in words else "{x0, x1, x2, x3}, {x4, x5}"
+    width = 2 if "m8" in words or words.endswith("f16") else 4
+    sums = [", ".join(f"x{8 + 4 * n + i}" for i in range(width)) for n in range(chains)]
+    steps = "".join(f"mma.sync.aligned.{words} {{{each}}}, {factors}, {{{each}}};" for each in sums)
+    return ptx(f""".reg .b{bits} x<40>; mov.u32 %r2, 0;
+        AGAIN: {steps} add.u32 %r2, %r2, 1; setp.lt.u32 %p0, %r2, 100; @%p0 bra AGAIN;""")
+
+
 def least_exponent(type):
     return 2 - 2 ** (FLOATS[type][0] - 1)
 

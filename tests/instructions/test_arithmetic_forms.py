@@ -120,9 +120,14 @@ def test_on_lesser_processors(model, needs):
     sample = [
         "../engine/test_fusing.py::test_any_addresses_in_any_lanes[float4-16-a100]",
         "../engine/test_fusing.py::test_random_arithmetic_is_the_same_as_unfused[0]",
+        "../engine/test_fused_kernels.py::test_a_random_kernel_does_the_same_as_unfused[0]",
         *["../test_examples.py::test_stencil"] * (model == "x86-64"),  # the timing model too
         *["test_tensor_cores.py::test_tiny_and_huge_numbers_beside_zeros[21]"]
         * (model == "x86-64"),
+        *[
+            "test_tensor_cores.py::test_floats_accumulate_as_in_the_published_models[a100-f32 f16 f16-8-summing0]"
+        ]
+        * (model == "x86-64-v3"),
         "test_floats.py::test_rounding_modes[fma-rn-f32]",
         "test_floats.py::test_rounding_modes[fma-rm-f64]",
         "test_floats.py::test_rounding_modes[div-rp-f32]",

@@ -24,6 +24,7 @@ from warpglass.native.primitives import WORDS_AT_ONCE
 from warpglass.native.structs import (
     I32,
     I64,
+    U8,
     aligned_zeros,
     allocate,
     array_of,
@@ -152,6 +153,8 @@ class Launch:
         if program.has_trait(Trait.BULK):
             self.machine.copier = bulk_copying.perform.address
             self.machine.trace.transfers = allocate(Transfer, warp_size)
+        if "mma" in program.opcodes:
+            self.machine.memos = allocate(U8, state.MEMOS * state.MEMO_BYTES, sparse=True)
         if program.target.regroups:
             self._make_room_to_regroup(residency.keeps_home_lanes)
         self._machine_bytes = _bytes_of(self.machine).data

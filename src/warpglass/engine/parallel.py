@@ -13,13 +13,21 @@ from collections.abc import Callable
 from warpglass.engine import plain_run
 from warpglass.engine.launch import Launch
 from warpglass.engine.plain_run import Status
-from warpglass.engine.state import EVENTS_PER_ADVANCE, BlockQueue, Event, FaultKind, Machine
+from warpglass.engine.state import (
+    EVENTS_PER_ADVANCE,
+    MEMO_BYTES,
+    MEMOS,
+    BlockQueue,
+    Event,
+    FaultKind,
+    Machine,
+)
 from warpglass.engine.transfers import Transfer
 from warpglass.ir.effects import COMMUTING, is_ordered
 from warpglass.ir.instructions import Space
 from warpglass.ir.opcodes import Trait
 from warpglass.native.primitives import WORDS_AT_ONCE
-from warpglass.native.structs import I32, I64, allocate_apart, copy_of
+from warpglass.native.structs import I32, I64, U8, allocate, allocate_apart, copy_of
 from warpglass.support.errors import LaunchError
 
 _PROBE_INSTRUCTIONS = 20_000
@@ -59,6 +67,11 @@ class ParallelRun:
         self._workers: list[Machine] = []
         self._queue = BlockQueue()
 
+    @property
+    def is_shared(self) -> bool:
+        """Whether more than one worker has had blocks."""
+        return bool(self._workers)
+
     def run_slice(self) -> int:
         if self._workers:
             return self._run_workers()
@@ -87,6 +100,7 @@ class ParallelRun:
             worker.is_parallel, worker.queue, worker.first_place = True, self._queue, places.start
             grid.places = len(places)
             grid.block_count = grid.started_blocks  # it has yet to claim any more
+            machine.memos = allocate(U8, MEMOS * MEMO_BYTES, sparse=True)
             machine.trace.addresses = allocate_apart(I64, 2 * whole.warp_size + WORDS_AT_ONCE)
             machine.trace.transfers = allocate_apart(Transfer, whole.warp_size)
             machine.trace.events = allocate_apart(Event, EVENTS_PER_ADVANCE + whole.warp_size)

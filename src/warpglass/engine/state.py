@@ -17,6 +17,8 @@ EVENTS_PER_ADVANCE = 64
 LONG_ACCESSES_PER_ADVANCE = 12
 """The most accesses through the caches in one `advance`. Each can yield a request per lane."""
 
+MEMOS, MEMO_BYTES = 512, 5248
+
 
 class OpKind(IntEnum):
     COMPUTE = 0
@@ -469,6 +471,8 @@ class Machine(Struct):
     warp_size: I64
     warps_per_block: I64
     has_independent_threads: Bool
+    memos: Array[U8]
+    """Room for `instructions.memos`, if the program needs it. Each host thread has its own."""
     copier: I64
     """The code of `bulk_copying.perform`, if the program needs it."""
 

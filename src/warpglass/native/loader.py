@@ -52,6 +52,11 @@ def keep_public(module: Any, symbols: Container[str]) -> None:
             value.linkage = "external" if value.name in symbols else "internal"
 
 
+def has_feature(name: str) -> bool:
+    """Whether code may use an extension of the processor, given by LLVM's name for it."""
+    return f"+{name}" in _processor()[2].split(",")
+
+
 @functools.cache
 def _toolchain() -> str:
     """LLVM's version and this package's own files, which take part in every compile."""

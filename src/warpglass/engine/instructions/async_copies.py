@@ -6,12 +6,15 @@ The bytes move at once, which is one of the orders that PTX allows. Only timing 
 from warpglass.engine.forms import require
 from warpglass.engine.instructions.addressing import Access, event_row
 from warpglass.engine.instructions.emitter import Emitter
+from warpglass.engine.instructions.memory import serve_lanes
 from warpglass.engine.instructions.table import instruction
 from warpglass.engine.instructions.values import Value
 from warpglass.ir.instructions import Space
 from warpglass.ir.types import Type
 
 _SIZE, _LIMIT = 4, 5
+_AHEAD = 96
+"""The next tile often lies further along the same rows, too many for the host to foresee."""
 
 
 @instruction(
@@ -52,11 +55,14 @@ def _copy_if_valid(e: Emitter, source: Access, target: Access) -> None:
     origin, place = (each.buffer_around(each.address_in(e.first_lane)) for each in (source, target))
     are_valid = origin.holds(source.addresses, source.size, source.size)
     are_valid &= place.holds(target.addresses, target.size, target.size)
+
+    def copy_lane(lane: Value) -> None:
+        start = origin.host_address(source.address_in(lane))
+        e.prefetch(start + _AHEAD)
+        e.store(e.load(start, Type.U8, source.size), place.host_address(target.address_in(lane)))
+
     with e.when((~are_valid.as_mask() & e.lanes).equals(0), likely=True):
-        with e.each_lane() as lane:
-            data = e.load(origin.host_address(source.address_in(lane)), Type.U8, source.size)
-            e.store(data, place.host_address(target.address_in(lane)))
-        e.leave()
+        serve_lanes(e, copy_lane)
 
 
 def _source_lengths(e: Emitter, size: int) -> Value:

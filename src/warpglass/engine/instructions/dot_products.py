@@ -53,10 +53,10 @@ def _chain(
     e: Emitter, a: Factor, planes: Callable[[Factor], list[Value]], step: _Step
 ) -> Accumulate:
     """Takes each accumulator through `step` with every pair of elements, in the order of k."""
-    left = Table(e, planes(a), a.lines)
+    left = Table.of(e, planes(a), a.lines)
 
     def accumulate(b: Factor, c: Value) -> Value:
-        right, sums = Table(e, planes(b), b.lines), Sums(e, c)
+        right, sums = Table.of(e, planes(b), b.lines), Sums(e, c)
         with e.each_below(len(a.words)) as word:
             vectors = left.vectors(word)
             with e.each_below(COLUMNS) as column:

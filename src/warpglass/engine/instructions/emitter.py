@@ -221,6 +221,10 @@ class Emitter:
 
     # Host memory
 
+    def pointer(self, address: Any, offset: Value) -> Any:
+        """LLVM folds a constant offset into an access better from this than from a sum."""
+        return at_offset(self.builder, self._pointer(address, BYTE), offset.llvm)
+
     def load(self, address: Any, type: Type, width: int | None = None) -> Value:
         """`address` is a `Value` or an LLVM pointer."""
         pointer = self._pointer(address, llvm_type(type, width))
@@ -234,6 +238,11 @@ class Emitter:
         pointer = self._pointer(address, vector.llvm.type)
         arguments = [vector.llvm, pointer, ir.IntType(32)(1), mask.llvm]
         vector.intrinsic(f"llvm.masked.store.{vector.suffix}.p0", ir.VoidType(), arguments)
+
+    def prefetch(self, address: Value) -> None:
+        """Has the host cache an address, which need not be valid."""
+        hints = map(ir.IntType(32), (0, 2, 1))  # for reading, into the second level, as data
+        address.intrinsic("llvm.prefetch.p0", ir.VoidType(), [self._pointer(address, BYTE), *hints])
 
     def atomically(self, operation: str, address: Value, operand: Value) -> Value:
         """An LLVM `atomicrmw`, for memory that other host threads update too. The old value."""

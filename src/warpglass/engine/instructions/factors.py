@@ -4,9 +4,10 @@ Everything is computed a column of the result at a time: A's elements are vector
 and B's are single numbers.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from warpglass.engine.instructions.emitter import Emitter
+from warpglass.engine.instructions.memos import Memo
 from warpglass.engine.instructions.values import Value, concatenated
 from warpglass.ir.types import Type
 
@@ -19,6 +20,8 @@ class Factor(NamedTuple):
     """Along k. Each has a lane for every row of A, or column of B."""
     type: Type
     element_bits: int
+    memo: Memo | None = None
+    """For the registers that its words are made of."""
 
     @property
     def lines(self) -> int:
@@ -35,27 +38,34 @@ class Factor(NamedTuple):
         return [words >> index * self.element_bits for index in range(self.run)]
 
 
-class Table:
+class Table(NamedTuple):
     """Vectors in memory, so that loops can index them: by plane, then by word, then by line."""
 
-    def __init__(self, e: Emitter, planes: list[Value], lines: int) -> None:
-        self._e, self._type, self._lines = e, planes[0].type, lines
-        self._planes = [e.temporary(plane) for plane in planes]
+    e: Emitter
+    type: Type
+    planes: list[Any]
+    """Their addresses."""
+    lines: int
+
+    @classmethod
+    def of(cls, e: Emitter, planes: list[Value], lines: int) -> "Table":
+        return cls(e, planes[0].type, list(map(e.temporary, planes)), lines)
+
+    def starting_at(self, word: Value | int, line: Value | int = 0) -> "Table":
+        """A loop that indexes this with constants needs no arithmetic on addresses."""
+        offset = (self.e.number(0).like(word) * self.lines + line) * self.type.bytes
+        return self._replace(planes=[self.e.pointer(each, offset) for each in self.planes])
 
     def vectors(self, word: Value | int) -> list[Value]:
         """From each plane, a word's elements in all lines."""
-        return [self._e.load(at, self._type, self._lines) for at in self._places(word)]
+        return [self.e.load(at, self.type, self.lines) for at in self.starting_at(word).planes]
 
-    def scalars(self, word: Value | int, line: Value) -> list[Value]:
-        offset = line * self._type.bytes
-        return [self._e.load(at + offset, self._type) for at in self._places(word)]
+    def scalars(self, word: Value | int, line: Value | int) -> list[Value]:
+        return [self.e.load(at, self.type) for at in self.starting_at(word, line).planes]
 
-    def put(self, word: Value, vectors: list[Value]) -> None:
-        for vector, at in zip(vectors, self._places(word), strict=True):
-            self._e.store(vector, at)
-
-    def _places(self, word: Value | int) -> list[Value]:
-        return [plane + word * (self._lines * self._type.bytes) for plane in self._planes]
+    def put(self, word: Value | int, vectors: list[Value]) -> None:
+        for vector, at in zip(vectors, self.starting_at(word).planes, strict=True):
+            self.e.store(vector, at)
 
 
 class Sums:

@@ -116,8 +116,8 @@ class _Terms:
     ) -> None:
         self._e, self._rule, self._factors, self._scales = e, rule, factors, scales
         self._numbers = [_numbers(e, each) for each in factors]
-        self._present = present and Table(e, _elements(present), present.lines)
-        self._scale_codes = [Table(e, each.planes(), each.lines) for each in scales or ()]
+        self._present = present and Table.of(e, _elements(present), present.lines)
+        self._scale_codes = [Table.of(e, each.planes(), each.lines) for each in scales or ()]
 
     def each(self, first_word: Value, column: Value) -> Iterator[Term]:
         """Loops over those of a group."""
@@ -153,8 +153,8 @@ class _Terms:
 def _numbers(e: Emitter, factor: Factor) -> Table:
     """Decodes a word at a time, which keeps the code short."""
     words = concatenated(factor.words)
-    codes = Table(e, [words], factor.lines)
-    numbers = Table(e, [words.like(0, Type.F32)] * factor.run, factor.lines)
+    codes = Table.of(e, [words], factor.lines)
+    numbers = Table.of(e, [words.like(0, Type.F32)] * factor.run, factor.lines)
     with e.each_below(len(factor.words)) as word:
         elements = _elements(factor._replace(words=codes.vectors(word)))
         numbers.put(word, [decode(each, FORMATS[factor.type]) for each in elements])

@@ -8,6 +8,7 @@ from warpglass.engine.instructions import metadata, tensor_core
 from warpglass.engine.instructions.emitter import Emitter
 from warpglass.engine.instructions.factors import COLUMNS, Factor
 from warpglass.engine.instructions.fused_sums import Scales
+from warpglass.engine.instructions.memos import memo_for
 from warpglass.engine.instructions.operands import pack
 from warpglass.engine.instructions.rounding import MODES
 from warpglass.engine.instructions.table import instruction
@@ -138,10 +139,13 @@ def _read_factor(
     e: Emitter, sources: Iterator[int], type: Type, lines: int, length: int, bits: int
 ) -> Factor:
     fragment = tensor_core.factor_fragment(lines, length * bits, integer(max(bits, 32)))
-    words = fragment.words(_read(e, sources, fragment))
+    indices = list(itertools.islice(sources, fragment.register_count))
+    registers = _read(e, iter(indices), fragment)
+    words = fragment.words(registers)
     if type.bits < bits:  # four bits lie in the middle of their byte
         words = [each >> 2 for each in words]
-    return Factor(words, type, bits)
+    memo = memo_for(e, indices[0], concatenated(registers))
+    return Factor(words, type, bits, memo)
 
 
 def _read_selector(e: Emitter, sources: Iterator[int]) -> Value:

@@ -136,17 +136,25 @@ def serve_if_in_one_buffer(
     """A short cut that checks all lanes at once, serves each at its host address, and leaves."""
     buffer = access.buffer_around(access.address_in(e.first_lane))
     strays = ~buffer.holds(access.addresses, access.size, span).as_mask() & e.lanes
-    at_once = min(e.width, _LANES_AT_ONCE if span <= 8 else 1)
+
+    def serve_lane(lane: Value) -> None:
+        serve(buffer.host_address(access.address_in(lane)), lane)
+
     with e.when(strays.equals(0), likely=True):
-        if at_once > 1:
-            with e.when(e.lanes.equals(2**e.width - 1)):
-                with e.each_below(e.width // at_once) as group:
-                    for lane in (group * at_once + index for index in range(at_once)):
-                        serve(buffer.host_address(access.address_in(lane)), lane)
-                e.leave()
-        with e.each_lane() as lane:
-            serve(buffer.host_address(access.address_in(lane)), lane)
-        e.leave()
+        serve_lanes(e, serve_lane, is_brief=span <= 8)
+
+
+def serve_lanes(e: Emitter, serve: Callable[[Value], None], is_brief: bool = True) -> None:
+    """Emits `serve` for the executing lanes, several in a row if it `is_brief`, and leaves."""
+    if (at_once := min(e.width, _LANES_AT_ONCE)) > 1 and is_brief:
+        with e.when(e.lanes.equals(2**e.width - 1)):
+            with e.each_below(e.width // at_once) as group:
+                for index in range(at_once):
+                    serve(group * at_once + index)
+            e.leave()
+    with e.each_lane() as lane:
+        serve(lane)
+    e.leave()
 
 
 def _serve_if_in_stacks(

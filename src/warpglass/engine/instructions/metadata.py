@@ -23,7 +23,7 @@ def expanded(stored: Factor, metadata: Value, selector: Value) -> tuple[Factor, 
         ]
         pairs = zip(chunks[::2], chunks[1::2], strict=True)
         words = [word for low, high in pairs for word in unpack(low | high, piece // 8)]
-        return stored._replace(words=words)
+        return Factor(words, stored.type, stored.element_bits)
 
     return placed(pieces), placed([each.like(-1) for each in pieces])
 

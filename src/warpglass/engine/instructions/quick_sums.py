@@ -18,8 +18,9 @@ from warpglass.engine.instructions.emitter import Emitter
 from warpglass.engine.instructions.factors import COLUMNS, Factor, Sums, Table
 from warpglass.engine.instructions.formats import FORMATS, SINGLE, Format
 from warpglass.engine.instructions.fused_sums import Group, Rule, nearest_half
-from warpglass.engine.instructions.values import Value, concatenated, split
+from warpglass.engine.instructions.values import Value, concatenated, llvm_type, split
 from warpglass.ir.types import Type, integer
+from warpglass.native.loader import has_feature
 
 _HIGHEST_FACTOR_EXPONENT = 20
 _BIAS = 127 - _HIGHEST_FACTOR_EXPONENT
@@ -31,9 +32,12 @@ _HIGHEST_EXPONENT = 120
 _CODES_PER_WORD = 4
 _EXPONENT_FIELD = SINGLE.largest + 1
 _VECTOR_BITS = 512
+_X86_TRUNCATE = 11
 
 
 class Decoded(NamedTuple):
+    factor: Factor
+    words: Table
     numbers: Table
     exponents: Table
     """For each k, words of codes: one row's four times over, or those of four columns."""
@@ -41,14 +45,36 @@ class Decoded(NamedTuple):
     has_small: Value
     """Whether a product with one of its nonzero elements could lie below the lowest exponent."""
 
+    def reloaded(self) -> Factor:
+        """The factor, for a rare path, so that the usual one need not gather its words."""
+        count = len(self.factor.words)
+        return self.factor._replace(words=[self.words.vectors(at)[0] for at in range(count)])
+
 
 def decoded(e: Emitter, factor: Factor, is_left: bool) -> Decoded:
+    lines, repeats = factor.lines, _CODES_PER_WORD if is_left else 1
+    decode = functools.partial(_decode, factor, repeats)
+    if factor.memo:
+        purpose = f"{factor.type} {factor.element_bits} {lines} {len(factor.words)} {repeats}"
+        places = factor.memo.results(e, purpose, decode)
+    else:
+        places = list(map(e.temporary, decode()))
+    words, exponents, *numbers, has_large, has_small = places
+    return Decoded(
+        factor,
+        Table(e, Type.U32, [words], lines),
+        Table(e, Type.F32, numbers, lines),
+        Table(e, Type.U32, [exponents], lines * repeats // _CODES_PER_WORD),
+        *(e.load(each, Type.U8).differs(0) for each in (has_large, has_small)),
+    )
+
+
+def _decode(factor: Factor, repeats: int) -> list[Value]:
     format, lines, run = FORMATS[factor.type], factor.lines, factor.run
     elements = concatenated(factor.words).view(integer(factor.element_bits))
     magnitudes = elements >> format.padding & format.nan
     fields = (magnitudes >> format.fraction_bits).maximum(max(1, format.bias - _BIAS))
     codes = magnitudes.equals(0).select(0, fields + (_BIAS - format.bias)).to(Type.U8)
-    repeats = _CODES_PER_WORD if is_left else 1
     ordered = codes.shuffled(
         (k // run * lines + line) * run + k % run
         for k in range(len(factor.words) * run)
@@ -56,12 +82,13 @@ def decoded(e: Emitter, factor: Factor, is_left: bool) -> Decoded:
         for _ in range(repeats)
     )
     highest = _field_of(_HIGHEST_FACTOR_EXPONENT + 1, format) - 1
-    return Decoded(
-        Table(e, [_finite_number(each, format) for each in factor.planes()], lines),
-        Table(e, [ordered.view(Type.U32)], lines * repeats // _CODES_PER_WORD),
-        _has_above(magnitudes, min(highest, format.largest)),
-        _has_nonzero_below(magnitudes, _field_of(_LOWEST_EXPONENT // 2, format)),
-    )
+    return [
+        concatenated(factor.words),
+        ordered,
+        *(_finite_number(each, format) for each in factor.planes()),
+        _has_above(magnitudes, min(highest, format.largest)).to(Type.U8),
+        _has_nonzero_below(magnitudes, _field_of(_LOWEST_EXPONENT // 2, format)).to(Type.U8),
+    ]
 
 
 class QuickSums:
@@ -79,34 +106,39 @@ class QuickSums:
         is_unusual |= _has_above(sizes, _field_of(_HIGHEST_EXPONENT))
         is_unusual |= _has_nonzero_below(sizes, _field_of(_LOWEST_EXPONENT))
         for group, first_word in self._rule.groups(e, self._a):
-            words = [first_word + index for index in range(self._rule.words)]
-            a = [each for word in words for each in left.numbers.vectors(word)]
+            words, numbers = range(self._rule.words), left.numbers.starting_at(first_word)
+            a = [each for word in words for each in numbers.vectors(word)]
             with e.each_below(COLUMNS // _CODES_PER_WORD) as batch:
-                largest = e.cell(self._largest_exponents(left, right, first_word, batch))
-                with e.each_below(_CODES_PER_WORD) as index:
-                    column, fields = batch * _CODES_PER_WORD + index, largest.value
-                    b = [each for word in words for each in right.numbers.scalars(word, column)]
-                    products = list(map(operator.mul, a, b))
-                    sums[column] = self._sum(
-                        sums[column], products, fields & _EXPONENT_FIELD, group
+                largest = self._largest_exponents(left, right, first_word, batch)
+                columns = right.numbers.starting_at(first_word, batch * _CODES_PER_WORD)
+                for index in range(_CODES_PER_WORD):
+                    b = [each for word in words for each in columns.scalars(word, index)]
+                    column, field = (
+                        batch * _CODES_PER_WORD + index,
+                        _moved_to_exponent(largest, index),
                     )
-                    largest.value = fields.call("fshr", fields, 8)
+                    sums[column] = self._sum(
+                        sums[column], list(map(operator.mul, a, b)), field, group
+                    )
         is_unusual |= (left.has_small | right.has_small) & self._has_reached_floor.value
         return is_unusual | self._overflows.value.sign_bit.as_mask().differs(0)
 
     def _largest_exponents(
         self, left: Decoded, right: Decoded, first_word: Value, batch: Value
     ) -> Value:
-        """Those of four columns' products, rotated so that the first lies where an f32's does."""
-        run = self._a.run
+        """Those of four columns' products, a byte each, with the bias of an f32."""
+        first_k = first_word * self._a.run
+        rows, columns = (
+            left.exponents.starting_at(first_k),
+            right.exponents.starting_at(first_k, batch),
+        )
         sums = (
-            (left.exponents.vectors(k)[0] + right.exponents.scalars(k, batch)[0]).view(Type.U8)
-            for k in (first_word * run + index for index in range(self._rule.words * run))
+            (rows.vectors(k)[0] + columns.scalars(k, 0)[0]).view(Type.U8)
+            for k in range(self._rule.words * self._a.run)
         )
         largest = functools.reduce(Value.maximum, sums)
         self._has_reached_floor.value |= (largest <= self._floor).as_mask().differs(0)
-        fields = (largest.maximum(self._floor) + (SINGLE.bias - 2 * _BIAS)).view(Type.U32)
-        return fields.call("fshl", fields, SINGLE.fraction_bits)
+        return (largest.maximum(self._floor) + (SINGLE.bias - 2 * _BIAS)).view(Type.U32)
 
     def _sum(self, addend: Value, products: list[Value], field: Value, group: Group) -> Value:
         """`field` is the products' largest exponent, as an f32 holds it."""
@@ -122,11 +154,7 @@ class QuickSums:
             half = nearest_half(odd * unit.view(Type.F32))
             self._overflows.value |= abs(half).equals(math.inf).select(-1, 0, Type.S32)
             return half
-        # Without the bit below its 24 highest, the nearest f32 is the one towards zero.
-        magnitude = abs(total).bits
-        truncated = (magnitude & ~(magnitude >> 24)).view(Type.S32).to(Type.F32)
-        signed = truncated.call("copysign", total.view(Type.F32))
-        return self._rule.shortened(signed * unit.view(Type.F32))
+        return self._rule.shortened(_towards_zero(total) * unit.view(Type.F32))
 
     def _total(self, terms: list[Value]) -> Value:
         """A term is less than 4 before it is scaled, so a few of them cannot overflow."""
@@ -139,6 +167,23 @@ class QuickSums:
             self._overflows.value |= (total ^ wrapped) & (other ^ wrapped)
             total = wrapped
         return total
+
+
+def _towards_zero(number: Value) -> Value:
+    """An integer as an f32."""
+    if number.width == _VECTOR_BITS // 32 and has_feature("avx512f"):
+        name, mode = "llvm.x86.avx512.sitofp.round.v16f32.v16i32", number.at(0).like(_X86_TRUNCATE)
+        result = number.intrinsic(name, llvm_type(Type.F32, number.width), [number.llvm, mode.llvm])
+        return result.view(Type.F32)
+    # Without the bit below its 24 highest, the nearest f32 is the one towards zero.
+    magnitude = abs(number).bits
+    truncated = (magnitude & ~(magnitude >> 24)).view(Type.S32).to(Type.F32)
+    return truncated.call("copysign", number.view(Type.F32))
+
+
+def _moved_to_exponent(words: Value, byte: int) -> Value:
+    distance = SINGLE.fraction_bits - 8 * byte
+    return (words << distance if distance > 0 else words >> -distance) & _EXPONENT_FIELD
 
 
 def _field_of(exponent: int, format: Format = SINGLE) -> int:

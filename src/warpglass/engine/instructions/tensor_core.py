@@ -145,7 +145,8 @@ def _of_floats(
             is_left_to_do = quick_sums.QuickSums(e, rule, a).add_products(sums, left, right)
         with e.when(is_left_to_do, likely=False):
             sums.value = addends
-            fused_sums.add_products(e, rule, sums, (a, b), present, scales)
+            factors = (left.reloaded(), right.reloaded()) if left else (a, b)
+            fused_sums.add_products(e, rule, sums, factors, present, scales)
         return sums.value.bits if rule.d_type is Type.F32 else encode(sums.value, FORMATS[Type.F16])
 
     return accumulate
