@@ -2,6 +2,7 @@
 
 import importlib
 import itertools
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -10,6 +11,7 @@ import pytest
 
 from warpglass.native import compiled
 from warpglass.native.fingerprint import fingerprint
+from warpglass.native.translation import translate
 from warpglass.support import cache
 
 FILES = {
@@ -100,12 +102,13 @@ def test_nothing_else_is(key_after, old, new):
     assert key_after(old, new) == key_after()
 
 
-def test_code_is_not_cached_under_the_key_of_other_source():
-    entry = "warpglass.engine.undo:exchange_pages"
-    command = [sys.executable, "-m", "warpglass.native.translation", entry, "an older key"]
-    child = subprocess.run(command, capture_output=True, text=True)
-    assert (child.returncode, child.stdout) == (1, "")
-    assert "source has changed" in child.stderr
+def test_code_is_not_cached_under_the_key_of_other_source(tmp_path):
+    (path := tmp_path / "edited.py").write_text("def entry() -> int:\n    return 1\n")
+    entry = runpy.run_path(str(path))["entry"]
+    assert "ret i64 1" in translate(entry, {})
+    path.write_text(path.read_text().replace("1", "2"))
+    with pytest.raises(RuntimeError, match="has changed"):
+        translate(entry, {})
 
 
 @pytest.mark.parametrize("package", ["warpglass.engine.instructions", "warpglass.frontends"])
@@ -128,12 +131,12 @@ for name, module in sys.modules.items():
 
 
 @pytest.mark.exhaustive
-def test_a_repeated_run_translates_nothing_and_never_imports_numba():
+def test_a_repeated_run_translates_nothing_and_no_run_imports_numba():
     script = """
 import sys, warpglass as wg
 from warpglass.native.compiled import EntryPoint
 if sys.argv[1:]:
-    del EntryPoint._translate
+    EntryPoint._translate = None
 wg.Module(code="__global__ void idle() {}").get_function("idle")(1, 1, ())
 print("numba" in sys.modules)
 """

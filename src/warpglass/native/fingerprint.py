@@ -10,8 +10,13 @@ from typing import Any, get_type_hints
 import numpy as np
 
 _CONSTANTS = (int, float, str, bytes, tuple, Enum, np.generic, np.ndarray)
-"""What Numba freezes into the code when a function names it."""
+"""What is frozen into the code when a function names it."""
 _DEFINITIONS = (FunctionType, type)
+
+
+def name_of(definition: Any) -> str:
+    """Of a function or a record, in machine code."""
+    return f"{definition.__module__}:{definition.__name__}"
 
 
 def fingerprint(entry: Callable[..., Any], compiled: Mapping[Any, str]) -> str:

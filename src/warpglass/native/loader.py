@@ -3,7 +3,7 @@
 import functools
 import os
 import threading
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
@@ -37,19 +37,6 @@ def load(
             # Linking raises on a symbol that nothing defines, before any code can run.
             _libraries[key] = builder.link(_jit(), os.urandom(8).hex())
         return int(_libraries[key][symbol])
-
-
-def linked(pieces: Iterable[str]) -> str:
-    whole, *others = map(llvm.parse_assembly, pieces)
-    for each in others:
-        whole.link_in(each)
-    return str(whole)
-
-
-def keep_public(module: Any, symbols: Container[str]) -> None:
-    for value in (*module.functions, *module.global_variables):
-        if not value.is_declaration:
-            value.linkage = "external" if value.name in symbols else "internal"
 
 
 def has_feature(name: str) -> bool:
@@ -92,7 +79,9 @@ def _object_code(ir: str, symbol: str) -> bytes:
     module = llvm.parse_assembly(ir)
     module.triple = machine.triple
     module.data_layout = str(machine.target_data)
-    keep_public(module, [symbol])
+    for value in (*module.functions, *module.global_variables):
+        if not value.is_declaration:
+            value.linkage = "external" if value.name == symbol else "internal"
     module.verify()
     tuning = llvm.create_pipeline_tuning_options(speed_level=2)
     # The loops here are short and irregular, and the vector code is already written as such.

@@ -185,7 +185,7 @@ def as_numpy(array: Any, length: int, field: str | None = None) -> NDArray[Any]:
     )
 
 
-# The compiled versions of the two functions below are in numba_bridge.
+# The compiled versions of the two functions below are in expressions.py.
 
 
 def address_of(memory: Any) -> int:

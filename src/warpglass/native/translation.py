@@ -1,112 +1,177 @@
-"""Has Numba translate compiled functions to LLVM IR. Run as a program, it prints that.
+"""Translates compiled functions to LLVM IR, statement by statement, and leaves the rest to LLVM.
 
-Each is translated alone, and knows of those that it calls only what their annotations say. So
-several processes can share the functions of one entry point.
+A function's annotations give the kinds of its parameters and its result. A variable has the kind
+of its first assignment.
 """
 
-import enum
-import gc
-import inspect
-import pkgutil
-import sys
-import typing
-from collections.abc import Callable
+import ast
+import functools
+from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any
 
-import llvmlite.binding as llvm
-import numba
-from numba import types
-from numba.core import codegen, compiler, cpu, funcdesc, imputils, registry
-from numba.core.typing import templates
-
-from warpglass.native import compiled, loader, structs
-from warpglass.native.fingerprint import fingerprint
-from warpglass.native.numba_bridge import numba_type
-
-# Without the runtime there is no reference counting, which would triple the cost of a call.
-OPTIONS = {"_nrt": False, "error_model": "numpy"}
-WRAPPERS = {"no_cfunc_wrapper": True, "no_cpython_wrapper": True}
-NEEDLESS_PASSES = "inline_closure_likes inline_overloads nopython_rewrites dead_branch_prune"
-"""They serve closures, arrays and optional values, which compiled code does not have."""
+from warpglass.native import primitives
+from warpglass.native.arithmetic import ONE, ZERO, binary, compare
+from warpglass.native.expressions import Expressions, signature_of, symbol_of
+from warpglass.native.fingerprint import name_of
+from warpglass.native.kinds import Untranslatable, Value, llvm_type
+from warpglass.native.writer import Writer, literal
 
 
-class Pipeline(compiler.CompilerBase):  # type: ignore[misc]
-    def define_pipelines(self) -> list[Any]:
-        manager = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
-        manager.passes = [e for e in manager.passes if e[0].name() not in NEEDLESS_PASSES.split()]
-        manager.finalize()
-        return [manager]
+def translate(entry: Callable[..., Any], compiled: Mapping[Any, str]) -> str:
+    """The IR of `entry`, and of all that it calls. `compiled` has each one's attributes."""
+    reached, definitions, read = [entry], [], functools.cache(_definitions_in)
+    for function in reached:
+        if not (body := primitives.BODIES.get(function)):
+            if not (source := read(function.__code__.co_filename).get(function.__code__)):
+                raise RuntimeError(  # or the cache would hold the wrong code
+                    f"The source of {name_of(function)} has changed since it was "
+                    "imported. Start Python again."
+                )
+            body, callees = _Statements(function, compiled).translate(source)
+            reached += [each for each in dict.fromkeys(callees) if each not in reached]
+        parameters, result = signature_of(function)
+        listed = ", ".join(f"{llvm_type(kind)} %{name}" for name, kind in parameters.items())
+        head = f"{llvm_type(result)} {symbol_of(function)}({listed})"
+        definitions.append(f"define {head} {compiled.get(function, '')} {{\n{body}\n}}")
+    return "\n\n".join(definitions)
 
 
-def type_of(annotation: Any) -> Any:
-    if annotation in (bool, float, type(None)):
-        return numba.typeof(annotation())
-    if typing.get_origin(annotation) is tuple:
-        return types.BaseTuple.from_types(list(map(type_of, typing.get_args(annotation))))
-    if isinstance(annotation, enum.EnumMeta):
-        return types.IntEnumMember(annotation, types.int64)
-    return numba_type(structs.c_type(annotation))
+def _definitions_in(file: str) -> dict[object, ast.FunctionDef]:
+    """Those at its top level, by their bytecode."""
+    module = ast.parse(Path(file).read_bytes())
+    named = {each.name: each for each in module.body if isinstance(each, ast.FunctionDef)}
+    constants = compile(module, file, "exec", dont_inherit=True).co_consts
+    return {each: named[each.co_name] for each in constants if getattr(each, "co_name", 0) in named}
 
 
-def signature_of(function: Callable[..., Any]) -> Any:
-    *parameters, result = map(
-        type_of, typing.get_type_hints(function, include_extras=True).values()
-    )
-    return templates.signature(result, *parameters).replace(pysig=inspect.signature(function))
+class _Statements:
+    def __init__(self, function: Callable[..., Any], compiled: Mapping[Any, str]) -> None:
+        self._file, self._out = function.__code__.co_filename, Writer()
+        self._expressions = Expressions(function, compiled, self._out)
+        self._parameters, self._result = signature_of(function)
+        self._loops: list[tuple[str, str]] = []
+        """The labels for `continue` and `break`."""
+
+    def translate(self, source: ast.FunctionDef) -> tuple[str, list[Callable[..., Any]]]:
+        """The function's body, and those that it calls."""
+        for name, kind in self._parameters.items():
+            self._assign(ast.Name(name), Value(kind, f"%{name}"))
+        self._block(source.body)
+        self._out.do("ret void" if self._result is None else "unreachable")
+        return str(self._out), self._expressions.callees
+
+    def _block(self, statements: list[ast.stmt]) -> None:
+        for each in statements:
+            try:
+                self._statement(each)
+            except Untranslatable as error:
+                raise TypeError(f"{self._file}:{each.lineno}: in compiled code, {error}") from None
+
+    def _statement(self, node: ast.stmt) -> None:
+        out, expressions = self._out, self._expressions
+        match node:
+            case ast.Pass() | ast.Expr(ast.Constant()):
+                pass
+            case ast.Expr(call):
+                expressions.value(call)
+            case ast.Assign([ast.Tuple(targets)], ast.Tuple(members)):
+                self._assign_each(targets, list(map(expressions.value, members)))
+            case ast.Assign(targets, source):
+                self._assign_each(targets, [expressions.value(source)] * len(targets))
+            case ast.AugAssign(ast.Name() as target, operator, source):
+                self._assign(target, expressions.value(ast.BinOp(target, operator, source)))
+            case ast.AugAssign(target, operator, source):
+                old = out.load(place := expressions.place(target))
+                out.store(place, binary(out, type(operator), old, expressions.value(source)))
+            case ast.If(test, body, otherwise):
+                *starts, after = out.labels(3)
+                expressions.branch(test, *starts)
+                for start, statements in zip(starts, (body, otherwise), strict=True):
+                    out.start(start)
+                    self._block(statements)
+                    out.jump(after)
+                out.start(after)
+            case ast.While(test, body, []):
+                self._while(test, body)
+            case ast.For(target, ast.Call(function, arguments, []), body, []):
+                words = list(map(expressions.word, arguments))
+                self._for(target, expressions.constant(function), words, body)
+            case ast.Continue() | ast.Break():
+                out.jump(self._loops[-1][isinstance(node, ast.Break)])
+            case ast.Return(None):
+                out.do("ret void")
+            case ast.Return(ast.expr() as result):
+                out.do(f"ret {out.widen(expressions.value(result), self._result)}")
+            case _:
+                raise Untranslatable(f"there is no such {type(node).__name__} statement")
+
+    def _assign(self, target: ast.expr, value: Value) -> None:
+        out, variables = self._out, self._expressions.variables
+        match target:
+            case ast.Name(name):
+                if name not in variables:
+                    variables[name] = out.variable(value.kind)
+                out.set(variables[name], value)
+            case ast.Tuple(targets):
+                self._assign_each(targets, out.unpack(value))
+            case _:
+                out.store(self._expressions.place(target), value)
+
+    def _assign_each(self, targets: list[ast.expr], values: list[Value]) -> None:
+        for target, value in zip(targets, values, strict=True):
+            self._assign(target, value)
+
+    def _for(self, target: ast.expr, over: Any, words: list[Value], body: list[ast.stmt]) -> None:
+        out = self._out
+        if over not in (range, primitives.set_bits):
+            raise Untranslatable("a loop is over a range or over set_bits")
+        if over is range and len(words) < 3:
+            words = [ZERO, *words, ONE][-3:]
+        out.set(cursor := out.variable(int), words[0])
+
+        def begin_turn(inside: str, after: str) -> None:
+            now = out.get(cursor)
+            goes_on, item, following = (_count if over is range else _take_bit)(
+                out, now, *words[1:]
+            )
+            out.branch(goes_on, inside, after)
+            out.start(inside)
+            out.set(cursor, following)
+            self._assign(target, item)
+
+        self._loop(begin_turn, body)
+
+    def _while(self, test: ast.expr, body: list[ast.stmt]) -> None:
+        def begin_turn(inside: str, after: str) -> None:
+            self._expressions.branch(test, inside, after)
+            self._out.start(inside)
+
+        self._loop(begin_turn, body)
+
+    def _loop(self, begin_turn: Callable[[str, str], None], body: list[ast.stmt]) -> None:
+        out = self._out
+        head, inside, after = out.labels(3)
+        out.jump(head)
+        out.start(head)
+        begin_turn(inside, after)
+        self._loops.append((head, after))
+        self._block(body)
+        self._loops.pop()
+        out.jump(head)
+        out.start(after)
 
 
-def declare(function: Callable[..., Any]) -> None:
-    signature, symbol = signature_of(function), compiled.name_of(function)
-    callee = funcdesc.ExternalFunctionDescriptor(symbol, signature.return_type, signature.args)
-
-    class Typing(templates.AbstractTemplate):  # type: ignore[misc]
-        def generic(self, arguments: Any, keywords: Any) -> Any:
-            return signature
-
-    def lower(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        return context.call_internal(builder, callee, signature, arguments)
-
-    templates.infer_global(function)(Typing)
-    imputils.lower_builtin(function, *signature.args)(lower)
+# Each of these gives whether a loop goes on, its item, and its cursor for the next turn.
 
 
-def collect_ir() -> list[Any]:
-    """A list to which Numba adds the LLVM module of all that it translates from now on.
-
-    This replaces three of Numba's private methods. Left alone, it would make machine code that
-    nothing uses.
-    """
-    registry.cpu_target.target_context.refresh()  # compiles Numba's own library
-    modules: list[Any] = []
-    codegen.CPUCodeLibrary.add_ir_module = lambda _, module: modules.append(
-        llvm.parse_assembly(str(module))
-    )
-    codegen.CPUCodeLibrary.finalize = lambda _: None
-    cpu.CPUContext.get_executable = lambda *_: [].copy  # any new built-in function will do
-    return modules
+def _count(out: Writer, now: Value, *limits: Value) -> tuple[Value, Value, Value]:
+    stop, step = limits
+    is_below, is_above = (compare(out, each, now, stop) for each in (ast.Lt, ast.Gt))
+    goes_on = out.select(compare(out, ast.Gt, step, ZERO), is_below, is_above)
+    return goes_on, now, out.value(int, f"add nsw {now}, {step.name}")
 
 
-def translate(entry_name: str, key: str, *names: str) -> str:
-    """The IR of some of an entry point's functions. All are named as 'module:name'."""
-    entry = pkgutil.resolve_name(entry_name)
-    if fingerprint(entry, compiled.functions) != key:  # or the cache would hold the wrong code
-        sys.exit("Its source has changed since it was imported. Start Python again.")
-    for function in compiled.reached_from(entry):
-        declare(function)
-    modules, linked = collect_ir(), llvm.parse_assembly("")
-    for name in names:
-        signature = signature_of(function := pkgutil.resolve_name(name))
-        dispatcher = numba.njit(signature, pipeline_class=Pipeline, **OPTIONS, **WRAPPERS)(function)
-        code = modules[-1].get_function(dispatcher.overloads[signature.args].fndesc.mangled_name)
-        code.name = name
-        for attribute in compiled.functions.get(function, "").split():
-            code.add_function_attribute(attribute)
-    for module in modules:
-        linked.link_in(module)
-    loader.keep_public(linked, names)  # each process has its own copies of Numba's helpers
-    return str(linked)
-
-
-if __name__ == "__main__":
-    gc.disable()  # it is soon over, and makes little garbage
-    sys.stdout.buffer.write(translate(*sys.argv[1:]).encode())
+def _take_bit(out: Writer, bits: Value, *_: Value) -> tuple[Value, Value, Value]:
+    others = binary(out, ast.BitAnd, bits, binary(out, ast.Sub, bits, ONE))
+    return out.truth(bits), out.call(int, "@llvm.cttz", bits, literal(True)), others

@@ -297,11 +297,9 @@ class Emitter:
 
     def enter(self, entry_point: Value) -> Value:
         """Calls an `EntryPoint`, given by its address, on the machine."""
-        result, exception = self.cell(self.number(0)), self.cell(self.number(0))
-        signature = ir.FunctionType(ir.IntType(32), [WORD, WORD, self.machine.pointer.type])
-        arguments = result.address.llvm, exception.address.llvm, self.machine.pointer
-        self.builder.call(self._pointer(entry_point, signature), arguments)
-        return result.value
+        signature = ir.FunctionType(WORD, [self.machine.pointer.type])
+        result = self.builder.call(self._pointer(entry_point, signature), [self.machine.pointer])
+        return Value(self.builder, result, Type.U64)
 
     def cell(self, initial: Value) -> Cell:
         return Cell(self.builder, initial)
