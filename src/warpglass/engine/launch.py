@@ -74,10 +74,6 @@ class Launch:
         )
         self.warp_count = warps = places * warps_per_block
         self._initial = _initial_registers(program, geometry.block)
-        # A meeting of paths can add an event for each of them to a full budget.
-        event_room = EVENTS_PER_ADVANCE + warp_size
-        most_rows = int(as_numpy(program.ops, len(program.instructions), "address_rows").max())
-        rows = 2 * (event_room + 1) + state.LONG_ACCESSES_PER_ADVANCE * most_rows
         paths_per_warp = 3 * warp_size
         sparse = residency.is_sparse
         self._registers = aligned_zeros(warps * program.registers.size, sparse)
@@ -104,11 +100,7 @@ class Launch:
             warp_size=warp_size,
             warps_per_block=warps_per_block,
             has_independent_threads=residency.has_independent_threads,
-            trace=state.Trace(
-                events=allocate(state.Event, event_room),
-                addresses=allocate(I64, rows * warp_size + WORDS_AT_ONCE),
-                woken=new_fifo(warps),
-            ),
+            trace=new_trace(program, warps),
             grid=state.Grid(
                 width=geometry.grid[0],
                 height=geometry.grid[1],
@@ -152,7 +144,6 @@ class Launch:
         self._take_arguments()
         if program.has_trait(Trait.BULK):
             self.machine.copier = bulk_copying.perform.address
-            self.machine.trace.transfers = allocate(Transfer, warp_size)
         if "mma" in program.opcodes:
             self.machine.memos = allocate(U8, state.MEMOS * state.MEMO_BYTES, sparse=True)
         if program.target.regroups:
@@ -253,6 +244,22 @@ class Launch:
             else:
                 content = memory.bytes_from(address)[:size].tobytes()
             self._operands[index] = int.from_bytes(content, "little")
+
+
+def new_trace(program: Program, warps: int) -> state.Trace:
+    warp_size = program.target.warp_size
+    # A meeting of paths can add an event for each of them to a full budget.
+    event_room = EVENTS_PER_ADVANCE + warp_size
+    most_rows = int(as_numpy(program.ops, len(program.instructions), "address_rows").max())
+    rows = 2 * (event_room + 1) + state.LONG_ACCESSES_PER_ADVANCE * most_rows
+    trace = state.Trace(
+        events=allocate(state.Event, event_room),
+        addresses=allocate(I64, rows * warp_size + WORDS_AT_ONCE),
+        woken=new_fifo(warps),
+    )
+    if program.has_trait(Trait.BULK):
+        trace.transfers = allocate(Transfer, warp_size)
+    return trace
 
 
 def _bytes_of(memory: Any) -> Bytes:
