@@ -12,7 +12,7 @@ from opencl_kernels import NEEDS_LIBCLC, opencl
 
 import warpglass as wg
 from warpglass.cli.app import run_command
-from warpglass.frontends import clang, libclc
+from warpglass.frontends import Source, clang, compile_module, libclc
 
 pytestmark = NEEDS_LIBCLC
 
@@ -55,6 +55,15 @@ def test_inline_functions_and_a_kernel_that_calls_another(options):
     __kernel void inner(global int *out) { *out = twice(21); }
     kernel void k(global int *out) { inner(out); }"""
     assert stored(opencl(code, options=options)) == 42
+
+
+def test_an_inline_function_has_code_only_if_it_needs_it():
+    unused = f"inline float rare(float x) {{ return tgamma(x); }}\n{STORE}"
+    source = Source(unused, "k.cl", "opencl", ("-DVALUE=1",), Path())
+    assert "rare" not in compile_module(source, 80).ptx
+    kept = f"inline __attribute__((noinline)) int own(int x) {{ return x + 1; }}\n{STORE}"
+    assert stored(opencl(kept, options="-DVALUE=own(*out+6)")) == 7
+    assert stored(opencl(f"inline {STORE}", options="-DVALUE=5")) == 5
 
 
 def test_options_as_one_string_and_the_predefined_macros():

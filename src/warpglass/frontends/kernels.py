@@ -43,7 +43,9 @@ def compile_kernel(source: Source, name: str, capability: int) -> CompiledKernel
         symbol = KernelIndex(source.name, ptx_text.entries(source.text)).find(name).symbol
         return CompiledKernel(_ptx_module(source), symbol, demangle(symbol).name, None, "", None)
     if source.language == "opencl":
-        return _opencl_kernel(source, name)
+        kernels = opencl_kernels(source, *opencl.build(source))
+        entries = [Entry(symbol, None) for symbol in kernels]
+        return kernels[KernelIndex(source.name, entries).find(name).symbol]
     builder = Builder(source, capability)
     instance = _instance(source, builder, name)
     build, entry = instance or (builder.module, _kernels(source, builder).find(name))
@@ -92,14 +94,14 @@ def _instance(source: Source, builder: Builder, name: str) -> tuple[Build, Entry
     return None
 
 
-def _opencl_kernel(source: Source, name: str) -> CompiledKernel:
-    build, user = opencl.build(source)
-    entries = [Entry(symbol, None) for symbol in build.signatures]
-    symbol = KernelIndex(source.name, entries).find(name).symbol
-    signature = build.signatures[symbol]
-    text = signature.text(symbol)
+def opencl_kernels(
+    source: Source, build: opencl.Build, user: UserFiles
+) -> dict[str, CompiledKernel]:
     module = _module(source, build, user)
-    return CompiledKernel(module, symbol, symbol, signature.parameters, text, resources=None)
+    return {
+        name: CompiledKernel(module, name, name, each.parameters, each.text(name), resources=None)
+        for name, each in build.signatures.items()
+    }
 
 
 def _module(source: Source, build: Compilation, user: UserFiles) -> CompiledModule:

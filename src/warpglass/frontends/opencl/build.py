@@ -1,5 +1,6 @@
 """One compile of an OpenCL C source."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -43,8 +44,9 @@ _LANGUAGE = (
     "-D__opencl_subgroup_builtins=1",  # declares them, and steers no source towards them
     "-D__opencl_c_atomic_scope_device=1",  # a feature that clang leaves to its headers
     "-U__CUDA_ARCH__",
-    "-fgnu89-inline",  # C99 gives an `inline` function no code unless the optimiser inlines it
 )
+_WITH_INLINE_FUNCTIONS = "-fgnu89-inline"
+"""Gives each of them code of its own, which C99 does not. For a header of many, that is slow."""
 _FOR_SIGNATURES = ("-S", "-emit-llvm", "-O0", "-g0", "-cl-kernel-arg-info")
 _AS_BITCODE = ("-c", "-emit-llvm", "-Xclang", "-disable-llvm-passes")
 _WITH_UNSEEN_DOUBLES = (
@@ -59,6 +61,7 @@ _FOR_LIBRARY = (
 )
 _MAIN = "main.cl"
 _LIBRARY = "opencl/library"
+_UNDEFINED = re.compile(r"\.extern \.func\s+(?:\([^)]*\)\s*)?(?!vprintf\b)(\w+)")
 
 
 @dataclass(frozen=True)
@@ -89,6 +92,10 @@ def build(source: Source) -> tuple[Build, UserFiles]:
     return cached_compile((units, library, bundled_files(_LIBRARY)), Build, make), user
 
 
+def undefined_functions(ptx: str) -> list[str]:
+    return _UNDEFINED.findall(ptx)
+
+
 def required_libclc() -> Libclc:
     if library := find_libclc():
         return library
@@ -114,24 +121,29 @@ def _compile(units: list[_Unit], user: UserFiles, library: Libclc) -> tuple[Buil
         signatures: dict[str, Signature] = {}
         messages, dependencies = [], []
         for unit in units:
-            llvm_code, log = run(unit, *_FOR_SIGNATURES, *DEPFILE_FLAGS)
+            llvm_code, log = run(unit, *_FOR_SIGNATURES, _WITH_INLINE_FUNCTIONS, *DEPFILE_FLAGS)
             signatures |= read_signatures(llvm_code.decode(errors="replace"))
             messages += diagnostics.messages(log)
             dependencies += external_dependencies(folder)
         # Under libclc's name for the target, earlier back ends fail on a `__local` argument.
         flags = ["-w", *["-target", "nvptx64-unknown-nvcl"] * (library.clang.version < (19,))]
-        links = []
         if any("-cl_khr_fp64" in each for each in units[0].program.flags):
             flags += _WITH_UNSEEN_DOUBLES
-        for number, unit in enumerate(units[1:]):
-            (folder / f"{number}.bc").write_bytes(run(unit, *flags, *_AS_BITCODE)[0])
-            links += ["-Xclang", "-mlink-bitcode-file", "-Xclang", f"{number}.bc"]
         is_debug = "-g" in units[0].program.flags
         (folder / "own.bc").write_bytes(_own_functions(library, is_debug))
-        links += clang.link_flags(folder / "own.bc", *library.files)
-        output, _ = run(units[0], "-S", *flags, *links)
-    ptx = fix_up(clang.as_ptx(output), signatures)
-    ptx, names = ptx_text.with_file_names(ptx, folder, user.files)
+
+        def linked(*flags: str) -> str:
+            links = []
+            for number, unit in enumerate(units[1:]):
+                (folder / f"{number}.bc").write_bytes(run(unit, *flags, *_AS_BITCODE)[0])
+                links += ["-Xclang", "-mlink-bitcode-file", "-Xclang", f"{number}.bc"]
+            links += clang.link_flags(folder / "own.bc", *library.files)
+            return clang.as_ptx(run(units[0], "-S", *flags, *links)[0])
+
+        ptx = linked(*flags)
+        if undefined_functions(ptx) or any(f".entry {name}(" not in ptx for name in signatures):
+            ptx = linked(*flags, _WITH_INLINE_FUNCTIONS)
+    ptx, names = ptx_text.with_file_names(fix_up(ptx, signatures), folder, user.files)
     warnings = diagnostics.joined(messages)
     # clang has fused what OpenCL allows, and libclc counts on the rest being left alone.
     compiled = Build(library.clang.name, ptx, warnings, names, False, frozenset(), signatures)

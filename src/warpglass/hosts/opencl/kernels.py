@@ -31,7 +31,7 @@ class Kernel(Member):
 
     @property
     def signature(self) -> Signature:
-        return self.executable.build.signatures[self.name]
+        return self.executable.signatures[self.name]
 
     def variant(self, call: OpenClCall, is_debug: bool = False) -> Variant:
         """With room for its `__local` arguments so far."""

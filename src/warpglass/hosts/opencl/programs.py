@@ -1,6 +1,5 @@
 """Programs: compiling and linking them, their binaries, and loading their kernels."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
@@ -9,9 +8,11 @@ from typing import NamedTuple
 import msgspec
 
 from warpglass.compiler.variant import Variant
-from warpglass.frontends import Source, compile_kernel, user_files
-from warpglass.frontends.opencl.build import Build, build, required_libclc
+from warpglass.frontends import CompiledKernel, Source, user_files
+from warpglass.frontends.kernels import opencl_kernels
+from warpglass.frontends.opencl.build import Build, build, required_libclc, undefined_functions
 from warpglass.frontends.opencl.options import parse_build_options, split_build_options
+from warpglass.frontends.opencl.signatures import Signature
 from warpglass.hosts.opencl.call import OpenClCall
 from warpglass.hosts.opencl.capabilities import compiler_options
 from warpglass.hosts.opencl.errors import Code, Refusal
@@ -20,7 +21,6 @@ from warpglass.hosts.opencl.source_files import placed, working_folder
 from warpglass.support.errors import CompileError, UnsupportedError
 
 _MAGIC = b"Warpglass's OpenCL program, format 1\n"
-_UNDEFINED = re.compile(r"^\.extern \.func\s+(?:\([^)]*\)\s*)?(?!_Z|vprintf\b)(\w+)", re.MULTILINE)
 
 
 class Stage(IntEnum):
@@ -46,17 +46,33 @@ class Unit(NamedTuple):
     headers: dict[str, str]
 
 
-@dataclass(eq=False)
-class Executable:
+class _Compiled(NamedTuple):
     source: Source
     build: Build
+    kernels: dict[str, CompiledKernel]
+
+
+def _compiled(source: Source) -> _Compiled:
+    made, user = build(source)
+    return _Compiled(source, made, opencl_kernels(source, made, user))
+
+
+@dataclass(eq=False)
+class Executable:
+    """All is compiled when the program is built, since its headers may change afterwards."""
+
+    optimized: _Compiled
+    debug: _Compiled
     variants: dict[tuple[str, bool], Variant] = field(default_factory=dict)
+
+    @property
+    def signatures(self) -> dict[str, Signature]:
+        return self.optimized.build.signatures
 
     def variant(self, call: OpenClCall, name: str, is_debug: bool = False) -> Variant:
         if (name, is_debug) not in self.variants:
-            source = _unoptimized(self.source) if is_debug else self.source
-            compiled = compile_kernel(source, name, call.device.spec.chip.compute_capability)
-            self.variants[name, is_debug] = call.context.module(self).variant(source, compiled)
+            source, _, kernels = self.debug if is_debug else self.optimized
+            self.variants[name, is_debug] = call.context.module(self).variant(source, kernels[name])
         return self.variants[name, is_debug]
 
 
@@ -78,7 +94,7 @@ class Program(Member):
     def kernel_names(self) -> list[str]:
         if not self.executable:
             raise Refusal(Code.INVALID_PROGRAM_EXECUTABLE, "is given a program that is not built")
-        return list(self.executable.build.signatures)
+        return list(self.executable.signatures)
 
     @property
     def binary(self) -> bytes:
@@ -107,16 +123,14 @@ class Program(Member):
         self.unload(call)
         try:
             first, *others = sources = [_source(call, each) for each in units]
-            made, _ = build(whole := replace(first, linked=tuple(others)))
-            if stage is Stage.EXECUTABLE and (names := _UNDEFINED.findall(made.ptx)):
-                raise CompileError(f"Nothing defines {', '.join(names)}.")
+            made = _compiled(replace(first, linked=tuple(others)))
+            if stage is Stage.EXECUTABLE:
+                self.executable = _executable(call, made)
         except (CompileError, UnsupportedError) as error:
             self.status, self.log, self.stage = BuildStatus.ERROR, str(error), Stage.NONE
             raise Refusal(failure, f"fails\n{error}") from None
-        self.status, self.log, self.stage = BuildStatus.SUCCESS, made.warnings, stage
+        self.status, self.log, self.stage = BuildStatus.SUCCESS, made.build.warnings, stage
         self.units = list(map(_with_headers, units, sources))
-        if stage is Stage.EXECUTABLE:
-            self.executable = Executable(whole, made)
 
     def parsed_options(self, given: str, code: Code) -> tuple[str, ...]:
         self.options = given
@@ -126,6 +140,14 @@ class Program(Member):
             self.status, self.log = BuildStatus.ERROR, str(error)
             raise Refusal(code, f"refuses its options\n{error}") from None
         return options
+
+
+def _executable(call: OpenClCall, made: _Compiled) -> Executable:
+    # A built-in function that we lack is refused by name when its kernel is used.
+    if names := [each for each in undefined_functions(made.build.ptx) if not each.startswith("_Z")]:
+        raise CompileError(f"Nothing defines {', '.join(names)}.")
+    wants_debug_code = call.program.observer.wants_debug_code
+    return Executable(made, _compiled(_unoptimized(made.source)) if wants_debug_code else made)
 
 
 def _source(call: OpenClCall, unit: Unit) -> Source:

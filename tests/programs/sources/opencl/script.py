@@ -1,14 +1,17 @@
 """Blurs an image, and sums each sub-group's part of it."""
 
 import sys
+import tempfile
+from pathlib import Path
 
 import numpy as np
 import pyopencl as cl
 
 SOURCE = """
+#include "shift.h"
 kernel void blur(read_only image2d_t picture, sampler_t smooth, write_only image2d_t blurred) {
     int2 at = (int2)(get_global_id(0), get_global_id(1));
-    write_imagef(blurred, at, read_imagef(picture, smooth, convert_float2(at) + (float2)(1, 0.5f)));
+    write_imagef(blurred, at, read_imagef(picture, smooth, convert_float2(at) + SHIFT));
 }
 
 kernel void total(global const float *values, global float *sums) {
@@ -20,7 +23,9 @@ WIDTH, HEIGHT = 24, 5
 
 context = cl.create_some_context(interactive=False)
 queue, flags = cl.CommandQueue(context), cl.mem_flags
-program = cl.Program(context, SOURCE).build()
+with tempfile.TemporaryDirectory() as folder:  # gone before any kernel is used
+    Path(folder, "shift.h").write_text("#define SHIFT (float2)(1, 0.5f)")
+    program = cl.Program(context, SOURCE).build(["-I", folder])
 pixels = np.arange(HEIGHT * WIDTH, dtype=np.float32).reshape(HEIGHT, WIDTH)
 grey, size = cl.ImageFormat(cl.channel_order.R, cl.channel_type.FLOAT), (WIDTH, HEIGHT)
 picture = cl.create_image(context, flags.COPY_HOST_PTR, grey, size, hostbuf=pixels)
