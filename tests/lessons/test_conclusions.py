@@ -137,7 +137,7 @@ def test_a_decoupled_thread_has_two_program_counters():
 
 
 def test_gcn_overlaps_four_wavefronts_and_vliw_needs_its_bundles_filled():
-    gcn, vliw, filling, rdna = learn("cadence")
+    vliw, gcn, filling, rdna = learn("cadence")
     counts, _, rates = gcn.columns
     assert rates == approx([min(count / 4, 1) for count in counts], rel=0.03)
     assert "With 4 wavefronts, the core finishes a step every clock" in gcn.text

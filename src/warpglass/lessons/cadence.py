@@ -28,6 +28,34 @@ def _pace(device: wg.Device) -> tuple[list[int], list[float], list[Column]]:
     return counts, rates, table
 
 
+def _alternating(device: wg.Device) -> Experiment:
+    slots, lanes = device["vliw.slots"], bundle_lanes(device)
+    counts, rates, table = _pace(device)
+    pauses = ", with the pauses between runs of bundles" * bool(device["vliw.clause_switch_cycles"])
+    return Experiment(
+        f"How long does an instruction take on a VLIW chip, {device.name}?",
+        f"A wavefront, or warp, is a team of {device['core.warp_size']} threads that do each "
+        "instruction together. Ours do a chain of multiply-adds (x * a + b), where each step needs "
+        "the result of the one before. We put more and more wavefronts on one core. "
+        f"VLIW means very long instruction word. Each instruction is a bundle with {slots} slots, "
+        "for operations that one thread does at the same time. Each of the core's "
+        f"{lanes:g} lanes has a calculator for every slot.",
+        table,
+        [
+            f"A bundle takes {clocks(device['core.warp_size'] / lanes)} to enter the lanes, and "
+            f"the same wavefront's next can follow after {clocks(bundle_clocks(device))}. A lone "
+            f"wavefront does a step every {clocks(1 / rates[0])}{pauses}.",
+            f"Wavefronts take turns on the same lanes, up to {device['vliw.running_warps']} at a "
+            f"time. At best the core finishes a bundle every {clocks(1 / max(rates))}, and it "
+            f"comes near that with {bench.enough(counts, rates)} of them. But a single chain "
+            "fills just one slot of each bundle.",
+        ],
+        figures(
+            device, "pipes.fp32.latency_cycles", "vliw.running_warps", "vliw.clause_switch_cycles"
+        ),
+    )
+
+
 def _overlapping(device: wg.Device) -> Experiment:
     counts, rates, table = _pace(device)
     size, groups = device["core.warp_size"], device["core.schedulers"]
@@ -55,39 +83,12 @@ def _overlapping(device: wg.Device) -> Experiment:
     else:
         findings.append("More wavefronts add nothing here: one takes every turn that there is.")
     return Experiment(
-        f"How long does an instruction take on {device.name}?",
-        f"A wavefront, or warp, is a team of {size} threads that do each instruction together. "
-        "Ours do a chain of multiply-adds (x * a + b), where each step is one instruction, and "
-        "needs the result of the one before. We put more and more wavefronts on one core, which "
-        f"its maker calls a {device['words.core']}.",
+        f"And without bundles, on {device.name}?",
+        f"AMD left VLIW for GCN in 2012. Here an instruction is one operation, for {size} threads. "
+        f"We run the same chain on one core, which its maker calls a {device['words.core']}.",
         table,
         findings,
         figures(device, "core.schedulers", "pipes.fp32.lanes", "pipes.fp32.latency_cycles"),
-    )
-
-
-def _alternating(device: wg.Device) -> Experiment:
-    slots, lanes = device["vliw.slots"], bundle_lanes(device)
-    counts, rates, table = _pace(device)
-    pauses = ", with the pauses between runs of bundles" * bool(device["vliw.clause_switch_cycles"])
-    return Experiment(
-        f"And on a VLIW chip, {device.name}?",
-        f"VLIW means very long instruction word. Each instruction is a bundle with {slots} slots, "
-        "for operations that one thread does at the same time. Each of the core's "
-        f"{lanes:g} lanes has a calculator for every slot. We run the same chain.",
-        table,
-        [
-            f"A bundle takes {clocks(device['core.warp_size'] / lanes)} to enter the lanes, and "
-            f"the same wavefront's next can follow after {clocks(bundle_clocks(device))}. A lone "
-            f"wavefront does a step every {clocks(1 / rates[0])}{pauses}.",
-            f"Wavefronts take turns on the same lanes, up to {device['vliw.running_warps']} at a "
-            f"time. At best the core finishes a bundle every {clocks(1 / max(rates))}, and it "
-            f"comes near that with {bench.enough(counts, rates)} of them. But a single chain "
-            "fills just one slot of each bundle.",
-        ],
-        figures(
-            device, "pipes.fp32.latency_cycles", "vliw.running_warps", "vliw.clause_switch_cycles"
-        ),
     )
 
 
@@ -172,7 +173,7 @@ def _experiments(device: wg.Device) -> list[Experiment]:
         plain, vliw = device, wg.device("hd6970")
     require_bundles(vliw)
     newest = _widening(wg.device(LESSON.device), wg.device("rx6900xt"))
-    return [_overlapping(plain), _alternating(vliw), _filling(plain, vliw), newest]
+    return [_alternating(vliw), _overlapping(plain), _filling(plain, vliw), newest]
 
 
 LESSON = Lesson(
