@@ -33,7 +33,7 @@ def pytest_collection_modifyitems(config, items):
 
 @pytest.fixture
 def always_fused(monkeypatch):
-    """Plain runs compile all their segments at once, not only the busiest."""
+    """Plain runs fuse all their code at once, not only the busiest."""
     monkeypatch.setattr("warpglass.engine.fusing.HOT", 0)
 
 

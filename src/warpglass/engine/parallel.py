@@ -92,7 +92,7 @@ class ParallelRun:
             next=whole.grid.started_blocks, end=whole.grid.block_count, workers=len(shares)
         )
         for places in shares:
-            machine = copy_of(whole)
+            machine = copy_for_thread(whole)
             grid, worker = machine.grid, machine.worker
             if self._workers:
                 grid.started_blocks = grid.finished_blocks = machine.progress.instructions = 0
@@ -100,11 +100,6 @@ class ParallelRun:
             worker.is_parallel, worker.queue, worker.first_place = True, self._queue, places.start
             grid.places = len(places)
             grid.block_count = grid.started_blocks  # it has yet to claim any more
-            machine.memos = allocate(U8, MEMOS * MEMO_BYTES, sparse=True)
-            machine.trace.addresses = allocate_apart(I64, 2 * whole.warp_size + WORDS_AT_ONCE)
-            machine.trace.transfers = allocate_apart(Transfer, whole.warp_size)
-            machine.trace.events = allocate_apart(Event, EVENTS_PER_ADVANCE + whole.warp_size)
-            machine.trace.woken.items = allocate_apart(I32, whole.trace.woken.capacity)
             self._workers.append(machine)
 
     def _run_workers(self) -> int:
@@ -139,6 +134,18 @@ class ParallelRun:
         grid.finished_blocks = sum(each.finished_blocks for each in shares)
         if self._queue.next >= self._queue.end:  # then a finished worker's places stay empty
             grid.places = sum(min(s.places, s.block_count - s.finished_blocks) for s in shares)
+
+
+def copy_for_thread(whole: Machine) -> Machine:
+    """A copy with scratch of its own. Its trace has room for the addresses of one instruction."""
+    machine = copy_of(whole)
+    if whole.memos:
+        machine.memos = allocate(U8, MEMOS * MEMO_BYTES, sparse=True)
+    machine.trace.addresses = allocate_apart(I64, 2 * whole.warp_size + WORDS_AT_ONCE)
+    machine.trace.transfers = allocate_apart(Transfer, whole.warp_size)
+    machine.trace.events = allocate_apart(Event, EVENTS_PER_ADVANCE + whole.warp_size)
+    machine.trace.woken.items = allocate_apart(I32, whole.trace.woken.capacity)
+    return machine
 
 
 def _is_worth_sharing(probed: Machine) -> bool:

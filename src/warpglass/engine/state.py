@@ -18,6 +18,7 @@ LONG_ACCESSES_PER_ADVANCE = 12
 """The most accesses through the caches in one `advance`. Each can yield a request per lane."""
 
 MEMOS, MEMO_BYTES = 512, 5248
+"""One for each register of a thread, as A and as B, with room for the largest decoded tile."""
 
 
 class OpKind(IntEnum):

@@ -45,6 +45,8 @@ class _KernelEmitter(FusedEmitter):
         self._row_lanes = kernel.row_lanes if self._has_rows else self.width
         self._row_starts = [self.number(lane) for lane in range(0, self.width, self._row_lanes)]
         self._affine: dict[Value, Affine] = {}
+        self._served_inline: dict[Value, Affine] = {}
+        """Those that are pointers, and that a handler will seldom need."""
         self._instructions = self.cell(self.number(0))
         self._launch_words: dict[AtLaunch, Value] = {}
         self._buffers: dict[tuple[AtLaunch, bool], Bounds] = {}
@@ -163,11 +165,13 @@ class _KernelEmitter(FusedEmitter):
             buffer = self._buffer_of(affine.array, access.is_write)
         else:
             buffer = access.buffer_around(access.address_from(starts[0]))
+        if affine.stride in (access.size, 0):
+            self._served_inline[base] = affine
         is_contiguous, is_uniform = (holds & (affine.stride == each) for each in (access.size, 0))
         return runs.Pointer(is_contiguous, is_uniform, buffer, starts, is_known=True)
 
     def _pass_register(self, value: Value, place: Any) -> None:
-        if not (affine := self._affine.get(value)):
+        if not (affine := self._served_inline.get(value)):
             super()._pass_register(value, place)
             return
         with self.each_below(self.width) as lane:  # so that the usual path needs no vector of it

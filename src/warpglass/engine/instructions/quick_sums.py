@@ -113,13 +113,9 @@ class QuickSums:
                 columns = right.numbers.starting_at(first_word, batch * _CODES_PER_WORD)
                 for index in range(_CODES_PER_WORD):
                     b = [each for word in words for each in columns.scalars(word, index)]
-                    column, field = (
-                        batch * _CODES_PER_WORD + index,
-                        _moved_to_exponent(largest, index),
-                    )
-                    sums[column] = self._sum(
-                        sums[column], list(map(operator.mul, a, b)), field, group
-                    )
+                    column, products = batch * _CODES_PER_WORD + index, map(operator.mul, a, b)
+                    field = _moved_to_exponent(largest, index)
+                    sums[column] = self._sum(sums[column], list(products), field, group)
         is_unusual |= (left.has_small | right.has_small) & self._has_reached_floor.value
         return is_unusual | self._overflows.value.sign_bit.as_mask().differs(0)
 
@@ -128,10 +124,8 @@ class QuickSums:
     ) -> Value:
         """Those of four columns' products, a byte each, with the bias of an f32."""
         first_k = first_word * self._a.run
-        rows, columns = (
-            left.exponents.starting_at(first_k),
-            right.exponents.starting_at(first_k, batch),
-        )
+        rows = left.exponents.starting_at(first_k)
+        columns = right.exponents.starting_at(first_k, batch)
         sums = (
             (rows.vectors(k)[0] + columns.scalars(k, 0)[0]).view(Type.U8)
             for k in range(self._rule.words * self._a.run)
