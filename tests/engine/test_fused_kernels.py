@@ -25,6 +25,7 @@ def fused(always_fused, monkeypatch):
 @pytest.mark.parametrize("threads", ["1", "3"])
 def test_every_block_of_a_grid_runs_once(fused, monkeypatch, threads):
     monkeypatch.setenv("WARPGLASS_THREADS", threads)
+    monkeypatch.setattr("warpglass.engine.parallel._WORTH_SHARING", 0)
     kernel = cuda("""__global__ void k(int *out) {
         int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
         if (x < 1000) out[(blockIdx.z * 300 + y) * 1000 + x] += x + 1000 * y + 300000 * blockIdx.z;

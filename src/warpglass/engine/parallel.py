@@ -34,6 +34,8 @@ _PROBE_INSTRUCTIONS = 20_000
 """One thread runs this many first, and the launch's length is judged from them."""
 _WORTH_SHARING = 300_000
 """The warp instructions from which threads pay: several times what it costs to start them."""
+_FUSED_KERNEL_GAIN = 10
+"""A fused kernel runs about so many more in that time."""
 _MOST_THREADS = 256
 _SLICE_SECONDS = 0.05
 _INSTRUCTIONS_BETWEEN_CHECKS = 100_000
@@ -150,7 +152,8 @@ def copy_for_thread(whole: Machine) -> Machine:
 
 def _is_worth_sharing(probed: Machine) -> bool:
     grid, instructions = probed.grid, probed.progress.instructions
-    is_long = instructions * grid.block_count > _WORTH_SHARING * grid.finished_blocks
+    enough = _WORTH_SHARING * (_FUSED_KERNEL_GAIN if probed.fused_kernel.code else 1)
+    is_long = instructions * grid.block_count > enough * grid.finished_blocks
     return is_long and probed.round.places < grid.places and grid.started_blocks < grid.block_count
 
 

@@ -85,12 +85,8 @@ class FusedEmitter(Emitter):
     def _alternatives(self, width: int | None) -> Iterator[runs.Finish]:
         """A context for several ways to do one instruction, of which the first to finish counts."""
         sizes = {position: bits for position, bits in enumerate(self.form.destinations) if bits}
-        results = {
-            position: self.cell(
-                self.number(0, Type.PRED if bits == 1 else integer(bits)).spread(width)
-            )
-            for position, bits in sizes.items()
-        }
+        types = {at: Type.PRED if bits == 1 else integer(bits) for at, bits in sizes.items()}
+        results = {at: self.cell(self.number(0, type).spread(width)) for at, type in types.items()}
         end = self.builder.append_basic_block()
 
         def finish(values: list[Value]) -> None:
