@@ -52,6 +52,8 @@ def fused_multiply_add(e: Emitter) -> None:
 
     def fuse(a: Value, b: Value, c: Value) -> Value:
         a, c = -a if e.has("negate_product") else a, -c if e.has("negate_addend") else c
+        if FORMATS[e.type] is FORMATS[Type.F16]:  # their product is exact in f32
+            return rounding.add(a * b, c, mode)
         return rounding.multiply_add(a, b, c, mode)
 
     _compute_sum_or_product(e, 3, fuse)
