@@ -153,18 +153,33 @@ def test_a_launch_lets_go_of_its_arrays_without_the_collector(method):
         gc.enable()
 
 
-def test_a_launch_finds_nothing_that_an_equal_one_has_left():
+def test_launches_that_take_turns_each_find_their_own_parameters():
+    code = """
+    struct Table { int values[4]; };
+    __global__ void k(int *seen, Table table) { seen[threadIdx.x] = table.values[threadIdx.x]; }"""
+    kernel = wg.Module(code=code).get_function("k")
+    for turn, threads in enumerate([2, 4, 2, 2, 4]):
+        table = np.array((np.arange(4) + 10 * turn,), [("values", np.int32, 4)])[()]
+        kernel(1, threads, (seen := np.zeros(threads, np.int32), table))
+        assert (seen == table["values"][:threads]).all()
+
+
+@pytest.mark.parametrize(("blocks", "threads"), [(1, 1), (2000, 1), (2000, 2)])
+def test_a_launch_finds_nothing_that_an_equal_one_has_left(blocks, threads, monkeypatch):
+    monkeypatch.setenv("WARPGLASS_THREADS", str(threads))
+    monkeypatch.setattr("warpglass.engine.parallel._WORTH_SHARING", 0)
     code = """
     __constant__ int step;
     __global__ void k(int *seen, int value) {
         __shared__ volatile int shared[32];
         volatile int local[8];
-        seen[threadIdx.x] = shared[threadIdx.x] + local[threadIdx.x % 8] + value + step;
+        int found = shared[threadIdx.x] + local[threadIdx.x % 8] + value + step;
+        if (blockIdx.x == 0) seen[threadIdx.x] = found;
         shared[threadIdx.x] = local[threadIdx.x % 8] = 1000;
     }"""
     module = wg.Module(code=code)
     kernel, step = module.get_function("k"), module.get_global("step", np.int32)
     for value in range(3):
         step[0] = 10 * value
-        kernel(1, 32, (seen := np.zeros(32, np.int32), value))
+        kernel(blocks, 32, (seen := np.zeros(32, np.int32), value))
         assert (seen == 11 * value).all()

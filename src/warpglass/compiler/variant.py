@@ -58,11 +58,14 @@ class Variant:
             self.function = module.functions[compiled.symbol]
         described = compiled.parameters or [None] * len(self.function.parameters)
         self.parameters = tuple(map(parameter_of, self.function.parameters, described))
+        self._takes_local_arrays = any(each.is_local for each in self.parameters)
         types = ", ".join(parameter.type_name for parameter in self.parameters)
         self.signature = compiled.signature or f"{compiled.name}({types})"
 
     def sized_for(self, args: Sequence[object]) -> "Variant":
         """With room for the OpenCL `__local` arguments among `args`."""
+        if not self._takes_local_arrays:
+            return self
         arrays = local_arrays(args, self.parameters)
         if (key := tuple(arrays.values())) and key not in self._sized:
             module = with_local_arrays(self.module, self.compiled.symbol, arrays)

@@ -53,6 +53,10 @@ class _Array(NamedTuple):
 def as_shape(name: str, value: object, missing: int = 1) -> Shape:
     if type(value) is int:
         return value, missing, missing
+    if isinstance(value, tuple) and len(value) == 3:
+        x, y, z = value
+        if type(x) is type(y) is type(z) is int:
+            return x, y, z
     try:
         lengths = list(map(operator.index, lengths_in(value)))
     except (TypeError, ValueError):
@@ -257,8 +261,8 @@ def _number(number: Any, parameter: Parameter) -> bytes:
     raise _Mismatch(f"is {number}, which does not fit in {parameter.type_name}")
 
 
-def _map_arrays(arrays: list[_Array], memory: Memory) -> dict[int, int]:
-    """Each array's address, by position. Arrays that overlap share one buffer."""
+def _overlapping(arrays: list[_Array]) -> list[list[_Array]]:
+    """Groups, each in the order of its addresses, and all in that of their first arguments."""
     groups: list[list[_Array]] = []
     end, last = 0, []
     for each in sorted(arrays):
@@ -269,9 +273,14 @@ def _map_arrays(arrays: list[_Array], memory: Memory) -> dict[int, int]:
         else:
             groups.append(last := [each])
         end = max(end, each.start + each.array.nbytes) if each.array.size else end
+    return sorted(groups, key=lambda group: min(map(_POSITION, group)))
+
+
+def _map_arrays(arrays: list[_Array], memory: Memory) -> dict[int, int]:
+    """Each array's address, by position. Arrays that overlap share one buffer."""
+    groups = _overlapping(arrays) if len(arrays) > 1 else [arrays] * len(arrays)
     if len(groups) > len(address_map.ARGUMENT_WINDOWS):
         raise LaunchError(f"A launch takes at most {len(address_map.ARGUMENT_WINDOWS)} arrays.")
-    groups.sort(key=lambda group: min(map(_POSITION, group)))
     addresses: dict[int, int] = {}
     for window, group in zip(address_map.ARGUMENT_WINDOWS, groups, strict=False):
         first, parts, size, is_writable = group[0], [], 0, False
@@ -285,5 +294,5 @@ def _map_arrays(arrays: list[_Array], memory: Memory) -> dict[int, int]:
         content = first.array.reshape(-1).view(np.uint8)
         if size > content.size:
             content = np.lib.stride_tricks.as_strided(content, (size,), (1,))
-        memory.map(window, Buffer(content, parts), is_writable)
+        memory.map(window, Buffer(content, parts, host_address=first.start), is_writable)
     return addresses

@@ -7,13 +7,13 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from warpglass.compiler.variant import Variant
 from warpglass.devices import Device, shared_capacity
 from warpglass.driver.arguments import as_shape, encode_arguments
 from warpglass.driver.context import Context
-from warpglass.driver.plans import Demand, Plan, extra_stack_bytes
+from warpglass.driver.plans import Plan, extra_stack_bytes
 from warpglass.driver.stops import skip_warnings, thread_error, thread_places
 from warpglass.driver.work_items import dimension_count
 from warpglass.engine.faults import ThreadFault
@@ -68,7 +68,7 @@ class Run:
     plan: Plan
     prints: bool = True
     """Whether printf's text is shown."""
-    skipped: Counter[int] = field(default_factory=Counter)
+    skipped: dict[int, int] = field(default_factory=dict)
     """By op, the most bad accesses that the launch or any one sample of it has skipped."""
 
     def timed_program(self) -> TimedProgram:
@@ -117,11 +117,11 @@ class Run:
             if self.context.repeats:
                 self.context.repeats.instructions += launch.machine.progress.instructions
             if request.skip_bad_accesses:
-                self.skipped.update(launch.skipped_accesses() - self.skipped)
+                self.skipped.update(launch.skipped_accesses() | Counter(self.skipped))
 
     def report_skipped(self) -> None:
         report = self.request.skip_bad_accesses
-        for finding in skip_warnings(self.skipped, self.launch, self.variant.source_map):
+        for finding in skip_warnings(Counter(self.skipped), self.launch, self.variant.source_map):
             if callable(report):
                 report(finding)
             else:
@@ -133,48 +133,65 @@ def launched(
     variant: Variant, context: Context, request: Request, is_timed: bool, is_sampled: bool = False
 ) -> Iterator[Run]:
     """A launch that is ready to run, with its arrays mapped for as long as the context lasts."""
-    _check_numbers(request)
-    grid, block = as_shape("grid", request.grid), as_shape("block", request.block)
-    offset = request.global_offset
-    demand = Demand(
-        grid,
-        block,
-        dimension_count(request.grid, request.block),
-        offset if offset is None else as_shape("global_offset", offset, missing=0),
-        request.cluster,
-        int(request.shared_mem),
-        bool(request.cooperative),
-        request.registers,
-        request.max_blocks_per_core,
-        context.stack_bytes,
-        is_timed,
-        is_sampled,
-    )
-    with context.lock:
-        memory = context.memory
+    with context.lock, Preparation(context) as preparation:
+        yield preparation.run_of(variant, request, is_timed, is_sampled)
+
+
+class Preparation:
+    """Gets one launch ready, and at its own end undoes that. It needs the context's lock."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._run: Run | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def run_of(
+        self,
+        variant: Variant,
+        request: Request,
+        is_timed: bool = False,
+        is_sampled: bool = False,
+        takes_spare: bool = False,
+    ) -> Run:
+        _check_numbers(request)
+        context, memory, offset = self._context, self._context.memory, request.global_offset
+        demand = (
+            as_shape("grid", request.grid),
+            as_shape("block", request.block),
+            dimension_count(request.grid, request.block),
+            offset if offset is None else as_shape("global_offset", offset, missing=0),
+            request.cluster,
+            int(request.shared_mem),
+            bool(request.cooperative),
+            request.registers,
+            request.max_blocks_per_core,
+            context.stack_bytes,
+            is_timed,
+            is_sampled,
+        )
         memory.leave_paused_launch()
-        try:
-            variant = variant.sized_for(request.args)
-            plan = context.plans.get(variant, request.device, demand)
-            values = encode_arguments(
-                request.args, variant.parameters, variant.signature, memory, context.references
-            )
-            context.launch_count += 1
-            context.host_calls |= plan.program.host_calls
-            launch = plan.launch(memory, context.launch_count, values)
-            launch.machine.skipping.is_on = bool(request.skip_bad_accesses)
-            run = Run(variant, context, request, launch, plan.occupancy, *plan.registers, plan)
-            try:
-                yield run
-            finally:
-                if run.skipped:
-                    run.report_skipped()
-        except MemoryError as error:
-            raise OutOfMemory(
-                f"This computer has too little memory for the launch: {error}"
-            ) from None
-        finally:
-            memory.switch_to(None, {})
+        variant = variant.sized_for(request.args)
+        plan = context.plans.get(variant, request.device, demand)
+        values = encode_arguments(
+            request.args, variant.parameters, variant.signature, memory, context.references
+        )
+        context.launch_count += 1
+        context.host_calls |= plan.program.host_calls
+        launch = plan.launch(memory, context.launch_count, values, takes_spare)
+        if request.skip_bad_accesses:
+            launch.machine.skipping.is_on = True
+        self._run = Run(variant, context, request, launch, plan.occupancy, *plan.registers, plan)
+        return self._run
+
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
+        self._context.memory.leave_launch()
+        if self._run and self._run.skipped:
+            self._run.report_skipped()
+        if isinstance(error, MemoryError):
+            message = f"This computer has too little memory for the launch: {error}"
+            raise OutOfMemory(message) from None
 
 
 def _check_numbers(request: Request) -> None:

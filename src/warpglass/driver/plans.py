@@ -3,7 +3,7 @@
 import bisect
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from warpglass.compiler.variant import Variant
 from warpglass.devices import Device, check_launch, occupancy
@@ -100,27 +100,26 @@ class Plan:
                 f"A cooperative launch needs all its {math.prod(grid)} blocks resident at once, "
                 f"and {device.name} holds {room} of them."
             )
-        self._spare: Launch | None = None
-        self._reads_number = program.reads("%gridid")
+        self.spare: Launch | None = None
+        """One that has been cleared after a plain run, and can serve the next."""
+        self.reads_number = program.reads("%gridid")
+        self.instructions_since_fusing = math.inf
 
-    def launch(self, memory: Memory, number: int, arguments: Sequence[bytes]) -> Launch:
-        """`number` counts the context's launches."""
+    def launch(
+        self, memory: Memory, number: int, arguments: Sequence[bytes], takes_spare: bool
+    ) -> Launch:
+        """`number` counts the context's launches. The spare keeps that of its first."""
         parameters = b""
         for (_, offset), value in zip(self.program.linked.parameters, arguments, strict=True):
             parameters = parameters.ljust(offset, b"\0") + value
         if self._geometry.grid_workspace:
             part = Part("the grid's workspace", 0, _GRID_WORKSPACE_BYTES)
             memory.map(address_map.GRID_WORKSPACE_WINDOW, Buffer(aligned_zeros(part.size), [part]))
-        spare, self._spare = self._spare, None
-        if spare:
-            return spare.again(number, parameters)
+        if takes_spare and (spare := self.spare):
+            self.spare = None
+            return spare.again(parameters)
         geometry = self._geometry._replace(number=number)
         return Launch(self.program, memory, geometry, self._residency, parameters)
-
-    def take_back(self, launch: Launch) -> None:
-        """One that has ended a plain run. Its records may serve the next."""
-        if not self._reads_number and launch.clear():
-            self._spare = launch
 
 
 class Plans:
@@ -128,14 +127,27 @@ class Plans:
 
     def __init__(self) -> None:
         self._plans: dict[object, Plan] = {}
+        self._with_large_spare: Plan | None = None
 
-    def get(self, variant: Variant, device: Device, demand: Demand) -> Plan:
+    def get(self, variant: Variant, device: Device, demand: tuple[Any, ...]) -> Plan:
+        """`demand` has the fields of a `Demand`."""
         key = variant, device.spec, demand
         if not (plan := self._plans.get(key)):
-            plan = self._plans[key] = Plan(variant, device, demand)
+            plan = self._plans[key] = Plan(variant, device, Demand(*demand))
             if len(self._plans) > _MOST_PLANS:
                 del self._plans[next(iter(self._plans))]
         return plan
+
+    def take_back(self, plan: Plan, launch: Launch, places: int) -> None:
+        """One that has ended a plain run in so many places. Only the last large one is kept."""
+        plan.instructions_since_fusing += launch.machine.progress.instructions
+        if plan.reads_number or not launch.clear(places):
+            return
+        if not launch.is_small:
+            if self._with_large_spare:
+                self._with_large_spare.spare = None
+            self._with_large_spare = plan
+        plan.spare = launch
 
 
 def _check_launch_bounds(variant: Variant, block: Shape) -> None:

@@ -17,7 +17,9 @@ def dimension_count(grid: object, block: object) -> int:
 
 
 def _length_count(shape: object) -> int:
-    return 1 if type(shape) is int else len(lengths_in(shape))
+    if type(shape) is int:
+        return 1
+    return len(shape if isinstance(shape, tuple) else lengths_in(shape))
 
 
 def chosen_group(whole: tuple[int, ...], spec: Spec) -> tuple[int, ...]:

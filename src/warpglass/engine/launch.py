@@ -87,9 +87,10 @@ class Launch:
         blocks = allocate(state.Block, places, sparse)
         paths = allocate(state.Path, warps * paths_per_warp, sparse)
         skips = allocate(I64, len(program.instructions))
-        arrays = warp_records, blocks, paths, skips, self._registers, self._shared, self._local
-        self._zeros = [each for each in map(_bytes_of, arrays) if each.size]
-        self._is_small = sum(each.size for each in self._zeros) <= _MOST_CLEARED_BYTES
+        arrays = warp_records, blocks, paths, self._registers, self._shared, self._local
+        self._by_place = [each.reshape(places, -1) for each in map(_bytes_of, arrays) if each.size]
+        self._place_bytes = sum(each.shape[1] for each in self._by_place)
+        self.is_small = places * self._place_bytes <= _MOST_CLEARED_BYTES
         self.machine = Machine(
             ops=program.ops,
             operands=allocate(I64, len(program.operands)),
@@ -151,19 +152,20 @@ class Launch:
         self._machine_bytes = _bytes_of(self.machine).data
         self._unstarted = bytes(self._machine_bytes)
 
-    def clear(self) -> bool:
-        """Makes it as if it had not run, if that costs less than a new one would."""
-        if not self._is_small or self.program.target.regroups:
+    def clear(self, places: int) -> bool:
+        """Makes it as if it had not run in its first `places`, if a new one would cost more."""
+        if self.machine.skipping.is_on or self.program.target.regroups:
             return False
-        for each in self._zeros:
-            each.fill(0)
+        if not self.is_small and places * self._place_bytes > _MOST_CLEARED_BYTES:
+            return False
+        for each in self._by_place:
+            (each if places >= len(each) else each[:places]).fill(0)
         self._machine_bytes[:] = self._unstarted
         self.windows: LaunchWindows = {}
         return True
 
-    def again(self, number: int, parameters: bytes) -> "Launch":
+    def again(self, parameters: bytes) -> "Launch":
         """Once it is cleared: with these parameters, and the arrays that are mapped now."""
-        self.geometry = self.geometry._replace(number=number)
         self._parameters[:] = parameters
         self._take_arguments()
         return self
@@ -236,7 +238,8 @@ class Launch:
 
     def _take_arguments(self) -> None:
         memory = self.memory
-        memory.map(address_map.PARAMETER_WINDOW, self._parameter_buffer, is_writable=False)
+        if memory.buffers.get(address_map.PARAMETER_WINDOW) is not self._parameter_buffer:
+            memory.map(address_map.PARAMETER_WINDOW, self._parameter_buffer, is_writable=False)
         self.windows = memory.launch_windows()
         for index, address, size in self._constants:
             if 0 <= (offset := address - _PARAMETERS) < len(self._parameters):

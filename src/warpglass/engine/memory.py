@@ -58,9 +58,11 @@ class Buffer:
     is_written_by_host: bool = False
     """Then its states say only which bytes are allocated."""
     version: Version | None = None
+    host_address: int = 0
+    """Of `content`. NumPy is slow to tell, so whoever knows it may say."""
 
     def __post_init__(self) -> None:
-        self.host_address = self.content.ctypes.data
+        self.host_address = self.host_address or self.content.ctypes.data
 
 
 LaunchWindows = dict[int, tuple[Buffer, bool]]
@@ -80,10 +82,12 @@ class Memory:
         """Grows whenever a launch or the host may have changed what a paused launch waits for."""
         self.turn: AbstractContextManager[None] | None = None
         """What the launch that ran last must leave before anything else uses the memory."""
-        self._marks = [
-            as_numpy(self.regions, address_map.WINDOW_COUNT, each)
-            for each in ("was_read", "was_written")
-        ]
+        self._was_read = as_numpy(self.regions, address_map.WINDOW_COUNT, "was_read")
+        self._was_written = as_numpy(self.regions, address_map.WINDOW_COUNT, "was_written")
+        self._regions: dict[int, Region] = {}
+        """Those that have ever been mapped, by window."""
+        self._windows = np.empty(0, np.intp)
+        """Their keys."""
         self._launch_windows: LaunchWindows = {}
         self._launch: object = None
         self._is_in_turn = False
@@ -97,11 +101,14 @@ class Memory:
                 f"{address_map.WINDOW_BYTES:,}."
             )
         self._end_turn()  # so that a paused launch learns of the buffer
+        if window not in self._regions:
+            self._regions[window] = self.regions[window]
+            self._windows = np.append(self._windows, window)
         self.buffers[window] = buffer
         is_shared = window == address_map.HEAP_WINDOW or window in address_map.VARIABLE_WINDOWS
         if not (is_shared or window in self.lasting):
             self._launch_windows[window] = buffer, is_writable
-        region = self.regions[window]  # which keeps its marks
+        region = self._regions[window]  # which keeps its marks
         region.host_address = buffer.host_address
         region.size, region.writable_size = size, size * is_writable
         return address_map.window_address(window)
@@ -110,7 +117,7 @@ class Memory:
         return all(window not in each.buffers for each in self.address_space)
 
     def unmap(self, window: int) -> None:
-        region = self.regions[window]
+        region = self._regions[window]
         region.host_address = region.size = region.writable_size = 0
         del self.buffers[window]
         self._launch_windows.pop(window, None)
@@ -137,6 +144,14 @@ class Memory:
         if self._launch is not None:
             self.switch_to(None, {})
 
+    def leave_launch(self) -> None:
+        """Unmaps a launch's windows. Its parameters stay, since the next may have the same."""
+        self._end_turn()
+        self._launch = None
+        for window in list(self._launch_windows):
+            if window != address_map.PARAMETER_WINDOW:
+                self.unmap(window)
+
     def switch_to_host(self) -> None:
         """Call this before the host reads or writes memory while a launch is paused."""
         self.switch_to(None, {})
@@ -144,9 +159,10 @@ class Memory:
 
     def take_marks(self) -> tuple[list[int], list[int]]:
         """The windows that instructions have read, and those written, since the last call."""
-        read, written = (each.copy().nonzero()[0].tolist() for each in self._marks)
-        for window in {*read, *written}:
-            region = self.regions[window]
+        read = self._windows[self._was_read[self._windows]].tolist()
+        written = self._windows[self._was_written[self._windows]].tolist()
+        for window in *read, *written:
+            region = self._regions[window]
             region.was_read = region.was_written = False
         return read, written
 
@@ -157,7 +173,7 @@ class Memory:
         return buffer.content[offset:] if buffer else np.empty(0, np.uint8)
 
     def _end_turn(self) -> None:
-        turn, self.turn = self.turn, None
-        if turn:
+        if turn := self.turn:
+            self.turn = None
             turn.__exit__(None, None, None)
         self._is_in_turn = False

@@ -82,27 +82,27 @@ def supervise(
     machine, memory, started = launch.machine, launch.memory, time.monotonic()
     done, changes_seen = machine.progress, memory.changes
     most = 2**62 if limits.max_instructions is None else limits.max_instructions
-    is_costly = machine.trace.is_on or not PRODUCTS.isdisjoint(launch.program.opcodes)
-    slice_length = _COSTLY_INSTRUCTIONS_PER_SLICE if is_costly else _INSTRUCTIONS_PER_SLICE
-    slice_length *= 16 if machine.fused_kernel.code and not is_costly else 1
+    slice_length = _slice_length(launch)
 
     def check_time() -> None:
         if limits.timeout is not None and time.monotonic() - started > limits.timeout:
             raise Unfinished(FindingKind.TIMEOUT, f"was still running after {limits.timeout:g} s")
 
-    output, update, shown = PrintBuffer(limits.printf_bytes), None, ExitStack()
+    output = shown = None  # making them would cost more than many launches do
     try:
         while True:
             if memory.switch_to(launch, launch.windows) and turn:
                 (entered := turn()).__enter__()
                 memory.turn = entered
-            done.changes += memory.changes != changes_seen  # then no warp counts as stuck
+            if memory.changes != changes_seen:
+                done.changes += 1  # so that no warp counts as stuck
             done.pause_at, changes = min(done.instructions + slice_length, most + 1), done.changes
             spins, status = done.spins, run_slice()
             has_calls = machine.host_calls.count > 0
             is_active = has_calls or done.changes != changes
             changes_seen = memory.changes = memory.changes + is_active
             if has_calls:
+                output = output or PrintBuffer(limits.printf_bytes)
                 host_calls.serve(launch, heap, output, check_time)
             if status == Status.FAULTED:
                 raise recorded_fault(launch)
@@ -111,8 +111,8 @@ def supervise(
                 raise Unfinished(FindingKind.MAX_INSTRUCTIONS, message)
             if status == Status.FINISHED:
                 return
-            # Showing a step costs more than most launches of one slice do.
-            update = update or shown.enter_context(progress.step("Running blocks"))
+            if not shown:
+                update = (shown := ExitStack()).enter_context(progress.step("Running blocks"))
             update(machine.grid.finished_blocks, machine.grid.block_count)
             if not is_active and _is_stuck(launch):
                 yield Status.WAITING
@@ -120,10 +120,18 @@ def supervise(
                 yield Status.POLLING if not is_active and done.spins != spins else Status.RUNNING
             check_time()
     finally:
+        if shown:
+            shown.close()
         # However it ends, whoever looks at the launch finds its windows mapped and its turn over.
-        with shown:
-            memory.switch_to(None, launch.windows)
+        memory.switch_to(None, launch.windows)
+        if output:
             output.close()
+
+
+def _slice_length(launch: Launch) -> int:
+    if launch.machine.trace.is_on or not PRODUCTS.isdisjoint(launch.program.opcodes):
+        return _COSTLY_INSTRUCTIONS_PER_SLICE
+    return _INSTRUCTIONS_PER_SLICE * (16 if launch.machine.fused_kernel.code else 1)
 
 
 def finish(slices: Slices[T], patience: float = math.inf) -> T:

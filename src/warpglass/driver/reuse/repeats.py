@@ -7,6 +7,7 @@ another GPU's always run.
 """
 
 import weakref
+from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
@@ -65,7 +66,7 @@ class Record:
 class Repeats:
     def __init__(self, memory: Memory, allocations: Allocations, gpu: int) -> None:
         self._memory, self._allocations, self._gpu = memory, allocations, gpu
-        self._records: dict[Hashable, Record] = {}
+        self._records: OrderedDict[Hashable, Record] = OrderedDict()
         """The least recently used first."""
         self._size = self._turns = 0
         self.instructions = 0
@@ -73,11 +74,14 @@ class Repeats:
 
     def find(self, key: Hashable) -> Record | None:
         """Unless one of its buffers has gone."""
-        record, buffers = self._take(key), self._memory.buffers
-        if record and all(use.buffer() is buffers.get(at, ()) for at, use in record.uses.items()):
-            self._keep(key, record)
-            return record
-        return None
+        if not (record := self._records.get(key)):
+            return None
+        for window, use in record.uses.items():
+            if use.buffer() is not self._memory.buffers.get(window, ()):
+                self._take(key)
+                return None
+        self._records.move_to_end(key)
+        return record
 
     def replay(self, record: Record) -> bool:
         """Leaves memory as the launch would, if that is certain."""
@@ -136,8 +140,8 @@ class Repeats:
         self._turns += 1
 
     def _advance(self, written: list[int]) -> None:
-        for buffer in map(self._memory.buffers.get, written):
-            if buffer and buffer.version:
+        for window in written:
+            if (buffer := self._memory.buffers.get(window)) and buffer.version:
                 buffer.version.advance()
 
     def _copies_for(self, last: Record) -> dict[int, Snapshot]:
