@@ -48,6 +48,8 @@ class Clock:
         self.host = 0.0
         """When the present thread makes its call."""
         self.work_so_far = self.untimed_launches = 0
+        self.lateness = 0.0
+        """In real time, how long after its call a deferred command runs."""
         self._reservations = Reservations()
         self._other_threads = self._device_end = 0.0
         """The latest time of each."""
@@ -74,7 +76,8 @@ class Clock:
             start, so_far = max(start - so_far, ready), so_far + phase.seconds
         self._device_end = max(self._device_end, end)
         self._lead_before_work = max(self._lead_since_event - self._lead_while_busy, 0)
-        self._reservations.forget_before(self.host)
+        if phases:
+            self._reservations.forget_before(self.host)
         return start, end
 
     def switch_thread(self, time: float) -> None:
@@ -105,7 +108,7 @@ class Clock:
 
     def wait_until(self, end: float) -> None:
         """Host code that ran beside the device shortens the wait."""
-        hidden = min(self._lead_while_busy, max(end - self.latest, 0))
+        hidden = self._lead_while_busy and min(self._lead_while_busy, max(end - self.latest, 0))
         self._lead -= hidden
         self._lead_while_busy = (self._lead_while_busy - hidden) * (end < self._device_end)
         self._lead_since_event = max(self._lead_since_event - hidden, self._lead_before_work)

@@ -34,6 +34,8 @@ class Outcome(NamedTuple):
     number: int = 0
     """Among a program's launches, from 1."""
     footprint: Footprint | None = None
+    trial: ProfileData | None = None
+    """In place of a profile: it gives the launch a time on the clock, and is in no report."""
 
 
 class Launcher(Protocol):
@@ -58,9 +60,8 @@ class Stream:
     process: int = 0
     """The same for all the streams of a process, and for no other's."""
 
-    @property
-    def is_legacy(self) -> bool:
-        return not self.number
+    def __post_init__(self) -> None:
+        self.is_legacy = not self.number
 
 
 class Command:
@@ -161,6 +162,10 @@ class KernelLaunch(Command):
         self._slices: Slices[Outcome] | None = None
         self._polling_slices, self._patience = 0, _FIRST_PATIENCE
 
+    @property
+    def timing(self) -> ProfileData | None:
+        return self.outcome.profile or self.outcome.trial
+
     def resume(self, launcher: Launcher) -> Progress:
         memory = self.function.context.memory
         changes = memory.changes
@@ -172,8 +177,9 @@ class KernelLaunch(Command):
                 is_deadlocked = status is Status.WAITING
                 status = self._slices.throw(Deadlock()) if is_deadlocked else next(self._slices)
         except StopIteration as stop:
-            self.outcome = stop.value._replace(footprint=None)
-            self.footprint = stop.value.footprint
+            self.outcome, self.footprint = stop.value, stop.value.footprint
+            if self.footprint:
+                self.outcome = self.outcome._replace(footprint=None)
             return Progress.DONE
         except KeyboardInterrupt as interrupt:  # it may have fallen between two slices
             self._slices.throw(interrupt)

@@ -20,12 +20,12 @@ def launch_seconds(spec: Spec) -> float:
 
 
 def phases_of(command: Command, spec: Spec) -> list[Phase]:
-    if command.work is None and not command.size:
+    if isinstance(command, KernelLaunch) and not command.timing:
         return []
     fixed = launch_seconds(spec) * (spec.chip.graph_launch_fraction if command.in_graph else 1)
     slot: Shares = {(command.gpu, KERNEL_SLOTS): 1 / spec.chip.concurrent_kernels}
     match command:
-        case KernelLaunch() if profile := command.outcome.profile:
+        case KernelLaunch() if profile := command.timing:
             running = profile.seconds - launch_seconds(spec)
             needs = _needs_of_kernel(profile, command.gpu, spec)
             return [Phase(fixed, slot), Phase(max(running, 0), {**slot, **needs})]

@@ -22,3 +22,9 @@ class Event:
         if isinstance(self.point, Position):
             forbid_event(self.point)
         return self.point
+
+    @property
+    def timed(self) -> Command | None:
+        """As `recorded`, unless its timing is disabled."""
+        recorded = self.recorded
+        return None if self.flags & DISABLE_TIMING else recorded

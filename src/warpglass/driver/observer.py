@@ -21,6 +21,7 @@ __all__ = ["Observer", "Outcome"]
 
 T = TypeVar("T")
 
+_NOTHING_MORE = Outcome()
 _ENDS_THE_PROGRAM = FindingKind.TIMEOUT, FindingKind.HOST_CRASH
 
 
@@ -28,7 +29,7 @@ class Observer:
     is_checked = False
     is_timed = False
     times_events = False
-    """Whether some launches have a time for the sake of events, though it is not timed."""
+    """Whether some launches have a time for the sake of events, even if it is not timed."""
     is_interactive = False
     """Whether Ctrl-C is meant for it, and must not end the program."""
     has_seen_enough = False
@@ -73,14 +74,21 @@ class Observer:
         self, function: Function, request: Request, place: Location | None
     ) -> Slices[Outcome]:
         self.launch_count += 1
-        return self.launch(function, request._replace(**self.options), place)
+        return self.launch(function, self.adjusted(request), place)
+
+    def adjusted(self, request: Request) -> Request:
+        """With the observer's options."""
+        for name, value in self.options.items():
+            if getattr(request, name) is not value:
+                return request._replace(**self.options)
+        return request
 
     def launch(
         self, function: Function, request: Request, place: Location | None
     ) -> Slices[Outcome]:
         """`place` is the line of a program that launches. A fault comes out as a KernelFault."""
         yield from self.reusing(run_plainly, function, request)
-        return Outcome()
+        return _NOTHING_MORE
 
     def reusing(
         self, run: Callable[[Function, Request], Slices[T]], function: Function, request: Request
@@ -88,12 +96,12 @@ class Observer:
         """As `run`, which is spared if it would do what it did for an earlier launch."""
         if not (repeat := Repeat.of(run, function, request)):
             return (yield from run(function, request))
-        if (last := repeat.last()) and self.may_reuse(last.result) and repeat.replay(last):
-            self.reused_count += 1
-            return cast(T, last.result)
-        if last and not last.is_worth_renewing:
+        if (last := repeat.last()) and not last.is_worth_renewing:
             last.misses += 1
             return (yield from run(function, request))
+        if last and self.may_reuse(last.result) and repeat.replay(last):
+            self.reused_count += 1
+            return cast(T, last.result)
         return (yield from repeat.recording(run(function, request)))
 
     def may_reuse(self, result: Any) -> bool:

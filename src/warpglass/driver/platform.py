@@ -92,7 +92,10 @@ class Platform:
 
     def issue(self, stream: Stream, operation: Operation) -> None:
         if not self.capture(stream, operation):
-            self.streams.submit(stream, operation.command())
+            self.submit(stream, operation.command())
+
+    def submit(self, stream: Stream, command: Command) -> None:
+        self.streams.submit(stream, command)
 
     def record(self, event: Event, stream: Stream, is_external: bool = False) -> None:
         """In a capture, an external event becomes a node, and any other marks edges."""

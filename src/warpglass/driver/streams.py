@@ -14,7 +14,7 @@ from collections.abc import Iterable
 
 from warpglass.devices import Device
 from warpglass.driver.clock import Moment
-from warpglass.driver.commands import Command, KernelLaunch, Progress, Stream
+from warpglass.driver.commands import Command, KernelLaunch, Launcher, Progress, Stream
 from warpglass.driver.costs import launch_seconds, phases_of
 from warpglass.driver.migration import page_faults_of
 from warpglass.driver.observer import Observer, Outcome
@@ -24,8 +24,12 @@ _PROCESSES = itertools.count()
 
 
 class Streams:
-    def __init__(self, device: Device, observer: Observer) -> None:
+    def __init__(
+        self, device: Device, observer: Observer, launcher: Launcher | None = None
+    ) -> None:
+        """A `launcher` stands between the launches and the observer."""
         self.device, self.observer, self.clock = device, observer, observer.clock
+        self._launcher = launcher or observer
         self.last_progress, self._process = time.monotonic(), next(_PROCESSES)
         self._stream_numbers, self._command_numbers = itertools.count(1), itertools.count()
         self._orderings: defaultdict[int, Ordering] = defaultdict(Ordering)
@@ -36,7 +40,7 @@ class Streams:
         """A heap, so that the oldest runs first."""
         self._stuck: list[Command] = []
         """Those that could not go on, with nothing changed since."""
-        self._is_abandoned = False
+        self._is_abandoned, self._launch_seconds = False, launch_seconds(device.spec)
         self.known = Command.last_work
         """The latest work that the host has waited for."""
 
@@ -49,11 +53,18 @@ class Streams:
     def has_work(self) -> bool:
         return bool(self._ready or self._stuck)
 
+    @property
+    def is_idle(self) -> bool:
+        """Whether all commands have ended, also those that wait for another process."""
+        return not (self._ready or self._stuck or self._unmet)
+
     def create(self, gpu: int = 0, is_blocking: bool = True, priority: int = 0) -> Stream:
         return Stream(gpu, next(self._stream_numbers), is_blocking, priority, process=self._process)
 
     def legacy(self, gpu: int = 0) -> Stream:
-        return self._legacy.setdefault(gpu, Stream(gpu, 0, process=self._process))
+        if gpu not in self._legacy:
+            self._legacy[gpu] = Stream(gpu, 0, process=self._process)
+        return self._legacy[gpu]
 
     def dependences(self, stream: Stream) -> list[Command]:
         """What the stream's next command would follow."""
@@ -63,7 +74,7 @@ class Streams:
         """It follows the stream's work so far, and also `after`."""
         self.enqueue(stream, command, [*self._orderings[stream.gpu].add(stream, command), *after])
         if type(command) is not Command:
-            self.clock.host += launch_seconds(self.device.spec)
+            self.clock.host += self._launch_seconds
         self.advance()
         return command
 
@@ -73,16 +84,16 @@ class Streams:
         command.submitted = self.clock.host
         if command.in_graph:
             self._orderings[stream.gpu].add_node(stream, command)
-        self._unmet[command] = 1
         self.hold(command, after)
-        self._release(command)
+        if command not in self._unmet:
+            heapq.heappush(self._ready, (command.number, command))
 
     def hold(self, command: Command, after: Iterable[Command]) -> None:
         """Gives more dependences to a command that still waits for some."""
         for each in dict.fromkeys(after):
             command.after.append(each)
             if not each.ended:
-                self._unmet[command] += 1
+                self._unmet[command] = self._unmet.get(command, 0) + 1
                 each.on_end.append(functools.partial(self._release, command))
 
     def mark(self, stream: Stream) -> Command:
@@ -126,12 +137,15 @@ class Streams:
             self._wake()
         while self._ready:
             _, command = heapq.heappop(self._ready)
+            if type(command) is Command:
+                self._end(command)
+                continue
             progress = Progress.DONE  # so it is after an exception, too
             try:
                 if self._is_abandoned and not command.gives_up:
                     command.cancel()
                 else:
-                    progress = command.resume(self.observer)
+                    progress = command.resume(self._launcher)
             finally:
                 self._account(command, progress)
 
@@ -161,9 +175,9 @@ class Streams:
             heapq.heappush(self._ready, (command.number, command))
 
     def _account(self, command: Command, progress: Progress) -> None:
-        if progress is not Progress.NONE and type(command) is not Command:
-            self.last_progress = time.monotonic()
-            if progress is not Progress.POLLING:
+        if progress is not Progress.NONE:
+            self.last_progress = time.monotonic() - self.clock.lateness
+            if self._stuck and progress is not Progress.POLLING:
                 self._wake()
         if progress is Progress.DONE:
             self._end(command)
@@ -178,16 +192,23 @@ class Streams:
                 setattr(faults, name, getattr(command, name))
             self._end(faults)
             command.after = [faults]
-        ends = [each.ended.simulated for each in command.after if each.ended]
-        phases = phases_of(command, self.device.spec)
-        command.seconds = sum(phase.seconds for phase in phases)
-        command.started, end = clock.schedule(phases, max([command.submitted, *ends]))
-        clock.work_so_far += command.work is not None
-        clock.untimed_launches += isinstance(command, KernelLaunch) and not command.outcome.profile
-        shown = clock.reading if is_timed else time.monotonic()
+        ready, last_work = command.submitted, command.last_work
+        for each in command.after:
+            if each.ended and each.ended.simulated > ready:
+                ready = each.ended.simulated
+            if each.last_work > last_work:
+                last_work = each.last_work
+        phases = phases_of(command, self.device.spec) if command.work or command.size else ()
+        for phase in phases:
+            command.seconds += phase.seconds
+        command.started, end = clock.schedule(phases, ready)
+        if command.work:
+            clock.work_so_far += 1
+            last_work = max(last_work, (end, clock.work_so_far))
+        clock.untimed_launches += isinstance(command, KernelLaunch) and not command.timing
+        shown = clock.reading if is_timed else time.monotonic() - clock.lateness
         command.ended = Moment(end, shown, clock.work_so_far, clock.untimed_launches)
-        own = (end, clock.work_so_far) if command.work else command.last_work
-        command.last_work = max([own, *(each.last_work for each in command.after)])
+        command.last_work = last_work
         self.observer.ended(command)
         for release in command.on_end:
             release()

@@ -135,6 +135,8 @@ class Captures:
         return [self.positions[each].capture for each in blocking] if stream.is_legacy else []
 
     def check_use(self, stream: Stream) -> None:
+        if not self.positions:
+            return
         if captures := self.behind_legacy(stream):
             reason = "uses the legacy default stream while a blocking stream is capturing"
             _refuse(Status.CAPTURE_IMPLICIT, reason, *captures)

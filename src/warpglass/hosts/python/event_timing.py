@@ -3,7 +3,6 @@
 from contextlib import suppress
 from weakref import WeakSet
 
-from warpglass.driver.commands import Command, KernelLaunch
 from warpglass.driver.events import Event
 from warpglass.driver.functions import Function
 from warpglass.driver.launching import Request
@@ -18,11 +17,10 @@ _DISPATCH_SECONDS = 1e-3
 
 
 class EventTiming:
-    """In a run or a check, it steps in front of two of the observer's methods."""
+    """Starts the observer's launches. In a run or a check, it first times each in a trial."""
 
     def __init__(self, observer: Observer) -> None:
         self._observer, self._events = observer, WeakSet[Event]()
-        self._own_launch, self._own_ended = observer.launch, observer.ended
 
     @property
     def is_on(self) -> bool:
@@ -30,8 +28,7 @@ class EventTiming:
 
     def add(self, recorded: Event) -> None:
         self._events.add(recorded)
-        if not self._observer.is_timed:
-            vars(self._observer).update(launch=self._launch, ended=self._ended, times_events=True)
+        self._observer.times_events = True
 
     def run_host(self, seconds: float) -> None:
         """Between events, host code delays the device only in a profile, and if it is long."""
@@ -41,18 +38,13 @@ class EventTiming:
         else:
             clock.run_host(seconds)
 
-    def _launch(
+    def start(
         self, function: Function, request: Request, place: Location | None
     ) -> Slices[Outcome]:
-        profile = None
-        if self.is_on and not function.context.is_dry_run:
+        observer, timing = self._observer, None
+        if self.is_on and not (observer.is_timed or function.context.is_dry_run):
+            asked = observer.adjusted(request)._replace(skip_bad_accesses=lambda finding: None)
             with suppress(KernelFault):  # the launch itself reports what is wrong with it
-                profile = trial(function, request._replace(skip_bad_accesses=lambda finding: None))
-        outcome = yield from self._own_launch(function, request, place)
-        return outcome._replace(profile=profile)
-
-    def _ended(self, command: Command) -> None:
-        """The clock has had the launch's time, and no report is to show it."""
-        if isinstance(command, KernelLaunch):
-            command.outcome = command.outcome._replace(profile=None)
-        self._own_ended(command)
+                timing = trial(function, asked)
+        outcome = yield from observer.start(function, request, place)
+        return outcome._replace(trial=timing) if timing else outcome

@@ -19,7 +19,6 @@ from warpglass.driver.allocations.windows import window_of
 from warpglass.driver.commands import Command, KernelLaunch, Stream
 from warpglass.driver.events import DISABLE_TIMING, Event
 from warpglass.driver.footprints import Footprint, Touch, accesses_among
-from warpglass.driver.graphs.graph import Operation
 from warpglass.driver.library_work import LibraryWork
 from warpglass.driver.platform import Platform
 from warpglass.driver.polling import Polling
@@ -89,10 +88,6 @@ class Gpu(Platform):
         super().record(event, stream, is_external)
         if not event.flags & DISABLE_TIMING:
             self.session.event_timing.add(event)
-
-    def issue(self, stream: Stream, operation: Operation) -> None:
-        if not self.capture(stream, operation):
-            self.submit(stream, operation.command())
 
     def submit(self, stream: Stream, command: Command) -> None:
         """Python does not go on beside a kernel, so one that waits is deadlocked."""

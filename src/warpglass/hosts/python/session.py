@@ -62,9 +62,9 @@ class Session:
     failure: Exception | None = None
 
     def __post_init__(self) -> None:
-        self.streams = Streams(self.device, self.observer)
-        self.streams_by_handle: dict[int, Stream] = {}
         self.event_timing = EventTiming(self.observer)
+        self.streams = Streams(self.device, self.observer, self.event_timing)
+        self.streams_by_handle: dict[int, Stream] = {}
         self.has_used_gpu_memory = False
         """Whether it has had tensors on the GPU. From then on, no kernel takes the CPU's."""
         self.library_calls: set[str] = set()
