@@ -102,7 +102,7 @@ def call_type(export: Export) -> type[Call]:
 def twin(symbol: str, runtime_name: str) -> None:
     """Serves a symbol with the handler of a runtime call that starts with the same parameters."""
     found = next(each for each in EXPORTS if each.name == runtime_name)
-    export(symbol, found.handler, found.types, found.survives_faults)
+    export(symbol, found.handler, found.types, found.survives_faults, found.is_routine)
     answering_as(symbol, runtime_name)
 
 

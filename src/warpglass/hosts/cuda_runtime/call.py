@@ -1,14 +1,15 @@
 """One call of the program's, and what is common to answering any."""
 
 import functools
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 
 from warpglass.driver.commands import Command, Stream
 from warpglass.driver.program_context import ProgramContext
 from warpglass.driver.status import Failure, Status
 from warpglass.hosts.cuda_runtime.exports import Export
 from warpglass.hosts.cuda_runtime.program import Program, ThreadState
+from warpglass.hosts.process.deferred import Again
 from warpglass.hosts.process.memory import BadPointer
 from warpglass.hosts.process.signatures import accepts
 from warpglass.hosts.process.threads import IDLE, HostThread, Message
@@ -17,7 +18,36 @@ from warpglass.results import Finding, FindingKind, Location
 _LEGACY_STREAM, _THREADS_STREAM = 1, 2
 
 
+class _Failures:
+    """Passes on a failure inside it. Every call has one, so a generator would be too slow."""
+
+    def __init__(self, on_failure: Callable[[Failure], None]) -> None:
+        self._on_failure = on_failure
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> bool:
+        if isinstance(error, BadPointer):
+            error = Failure(Status.INVALID_VALUE, str(error), FindingKind.BAD_POINTER)
+        if isinstance(error, Failure):
+            self._on_failure(error)
+        return isinstance(error, Failure)
+
+
 class Call:
+    name = ""
+    """For messages."""
+    caller = 0
+    """A return address that tells its line better than its own do."""
+    awaited: Command | None = None
+    again: Again | None = None
+    """Set by a routine call that would succeed again, so that its repeats can be deferred."""
+    _afterwards: Callable[[], None] | None = None
+    _result = 0
+    _survives_faults = _is_per_thread = _has_returned = False
+    _is_routine = True
+
     def __init__(
         self, program: Program, thread: HostThread, state: ThreadState, message: Message
     ) -> None:
@@ -27,14 +57,6 @@ class Call:
             raise ConnectionResetError
         self.process = program.processes[thread.pid]
         self.process.caller, self.is_idle = thread, message.number == IDLE
-        self.name = ""
-        """For messages."""
-        self.caller = 0
-        """A return address that tells its line better than its own do."""
-        self.awaited: Command | None = None
-        self._afterwards: Callable[[], None] | None = None
-        self._result, self._survives_faults = 0, False
-        self._is_per_thread = self._has_returned = False
 
     @functools.cached_property
     def location(self) -> Location:
@@ -56,7 +78,7 @@ class Call:
 
     def start(self, export: Export) -> None:
         self.name, self._survives_faults = export.name, export.survives_faults
-        self._is_per_thread = export.is_per_thread
+        self._is_per_thread, self._is_routine = export.is_per_thread, export.is_routine
         with self.returning_failures():
             self.enter(export)
             if not export.survives_faults:
@@ -96,6 +118,7 @@ class Call:
         guard(self)
         if awaited:
             self.print_for_kernels()
+        if awaited and (self.process.fault or self._afterwards):
             with self.returning_failures():
                 if not self._survives_faults:
                     self.fail_after_fault()
@@ -105,16 +128,15 @@ class Call:
         self.thread.has_no_error = process.is_initialized and not (
             process.fault or self.state.last_error
         )
+        if deferred := process.deferred:
+            if not (self._is_routine and self.thread.has_no_error and process.is_calm):
+                deferred.forget()
+            elif self.again and not self._result:
+                deferred.note(self.thread, self._message.whole, self.again, process.is_private)
         self.thread.finish(self._result)
 
-    @contextmanager
-    def returning_failures(self) -> Iterator[None]:
-        try:
-            yield
-        except Failure as failure:
-            self._fail(failure)
-        except BadPointer as error:
-            self._fail(Failure(Status.INVALID_VALUE, str(error), FindingKind.BAD_POINTER))
+    def returning_failures(self) -> AbstractContextManager[None]:
+        return _Failures(self._fail)
 
     def fail_after_fault(self) -> None:
         if self.process.fault:

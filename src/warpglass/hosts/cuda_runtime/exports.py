@@ -21,6 +21,8 @@ class Export:
     types: dict[str, Any]
     """By the parameter's name."""
     survives_faults: bool
+    is_routine: bool
+    """Whether it leaves alone all that decides if another call succeeds."""
     is_per_thread: bool
     """Whether the null stream means the thread's own."""
 
@@ -38,7 +40,9 @@ class Export:
 EXPORTS: list[Export] = []
 
 
-def exported(*names: str, survives_faults: bool = False) -> Callable[[Handler], Handler]:
+def exported(
+    *names: str, survives_faults: bool = False, is_routine: bool = False
+) -> Callable[[Handler], Handler]:
     """Makes a function of a `Call` the handler of the calls with these names.
 
     Its other parameters are the first of the call's. Those with a default are passed only by the
@@ -48,16 +52,22 @@ def exported(*names: str, survives_faults: bool = False) -> Callable[[Handler], 
     def register(handler: Handler) -> Handler:
         for name in names:
             types = parameter_types(handler, with_defaults="Async" in name or "With" in name)
-            export(name, handler, types, survives_faults)
+            export(name, handler, types, survives_faults, is_routine)
         return handler
 
     return register
 
 
 def export(
-    name: str, handler: Callable[..., Any], types: dict[str, Any], survives_faults: bool = False
+    name: str,
+    handler: Callable[..., Any],
+    types: dict[str, Any],
+    survives_faults: bool = False,
+    is_routine: bool = False,
 ) -> None:
-    EXPORTS.extend(Export(name, handler, types, survives_faults, each) for each in _SUFFIXES)
+    EXPORTS.extend(
+        Export(name, handler, types, survives_faults, is_routine, each) for each in _SUFFIXES
+    )
 
 
 def parameter_types(handler: Callable[..., Any], with_defaults: bool = False) -> dict[str, Any]:

@@ -28,6 +28,7 @@ class LoadedKernel:
     """The offset and size of each."""
     pointer_positions: list[int]
     most_dynamic_shared_bytes: int
+    can_print: bool = True
 
     def blocks_per_core(self, threads: int, dynamic_shared_bytes: int) -> int:
         if dynamic_shared_bytes > self.most_dynamic_shared_bytes:
@@ -59,6 +60,7 @@ def load_kernel(
         list(_laid_out(variant.function.parameters)),
         code.pointer_positions(symbol.name),
         max(allowed - attributes.static_shared_bytes, 0),
+        "vprintf" in variant.program(settings.device.spec, is_timed=False).host_calls,
     )
 
 

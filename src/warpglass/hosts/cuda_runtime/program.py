@@ -24,6 +24,7 @@ from warpglass.hosts.cuda_runtime.images import Image, Symbol
 from warpglass.hosts.cuda_runtime.loading import LoadedKernel, load_kernel
 from warpglass.hosts.cuda_runtime.open_pages import OpenPages
 from warpglass.hosts.cuda_runtime.texture_settings import Binding, ImageObject
+from warpglass.hosts.process.deferred import DeferredCalls
 from warpglass.hosts.process.lines import HostLines, LineTables
 from warpglass.hosts.process.threads import HostThread
 from warpglass.hosts.settings import Settings
@@ -83,7 +84,8 @@ class Program:
     """Those that have made a call, and have not ended."""
 
     def is_overdue(self, by_seconds: float = 0) -> bool:
-        return (left := self.seconds_left()) is not None and left <= -by_seconds
+        timeout = self.settings.timeout
+        return timeout is not None and time.monotonic() >= self.started + timeout + by_seconds
 
     @property
     def must_end(self) -> bool:
@@ -140,10 +142,23 @@ class Process:
         """By the handle that kernels know."""
         self.bindings: dict[tuple[int, int], Binding] = {}
         """By the address of a texture or surface reference, and the GPU."""
+        self.deferred: DeferredCalls | None = None
+        """If its calls may be."""
         self.guest: Guest | None = None
         self.handles: dict[int, object] = {}
         self._handles_of: dict[object, int] = {}
         self._kernels: dict[tuple[Symbol, int], LoadedKernel] = {}
+
+    @property
+    def is_calm(self) -> bool:
+        """Whether all work has ended, and left nothing that a call would have to tell."""
+        return self.streams.is_idle and not (self.fault or self.unprinted)
+
+    def is_private(self) -> bool:
+        """Whether the GPU's work meets the host's, and other processes', only in calls."""
+        versions = (each.version for each in self.allocations.live.values())
+        is_shared = self.registered or self.bindings or self.platform.captures.positions
+        return not is_shared and all(each and each.number for each in versions)
 
     def forget(self, gpu: int, place: str) -> None:
         """All that was made while this GPU was current."""

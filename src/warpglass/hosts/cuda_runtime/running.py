@@ -18,6 +18,7 @@ from warpglass.hosts.cuda_runtime.images import Image
 from warpglass.hosts.cuda_runtime.program import Process, Program, ThreadState
 from warpglass.hosts.cuda_runtime.waiting import WaitingCalls
 from warpglass.hosts.process.clocks import HostClocks
+from warpglass.hosts.process.deferred import DeferredCalls
 from warpglass.hosts.process.server import Command, serve
 from warpglass.hosts.process.threads import (
     CALLED_BACK,
@@ -117,6 +118,15 @@ class Runtime:
         self._serve(call.process, self._answer, call, message)
 
     def _answer(self, call: Call, message: Message) -> None:
+        if deferred := call.process.deferred:
+            deferred.run()
+            if self._program.must_end:
+                return
+            again = deferred.actions.get((call.thread, message.whole))
+            if again and call.process.is_calm:
+                again()
+                self._waiting.succeed(call)
+                return
         if self._guards:
             self._guards.look_back(call)
         if message.before.has_faulted:
@@ -144,6 +154,9 @@ class Runtime:
         self._waiting.forget(thread)
         self._clocks.forget(thread)
         if (process := self._program.processes.get(thread.pid)) and process.lifeline is thread:
+            if process.deferred:  # it has ended without a last call
+                with suppress(ConnectionError):
+                    self._serve(process, process.deferred.run)
             self._end(process)
 
     def attend(self) -> None:
@@ -157,10 +170,11 @@ class Runtime:
                 raise _Stopped
             if program.observer.has_seen_enough:
                 raise _SeenEnough
-            if program.is_overdue(0 if self._waiting.calls else _SECONDS_FOR_A_LAST_CALL):
+            calls = self._waiting.calls
+            if program.is_overdue(0 if calls else _SECONDS_FOR_A_LAST_CALL):
                 self._report(FindingKind.TIMEOUT, program.overdue())
                 raise _Stopped
-            for call in self._waiting.calls:
+            for call in calls:
                 with suppress(ConnectionError):
                     self._serve(call.process, self._waiting.go_on, call)
         except Exception as error:
@@ -174,7 +188,10 @@ class Runtime:
             self._end(processes[lifeline.pid])
         if self._images:  # an ended process's memory lies in cycles
             gc.collect()
-        processes[lifeline.pid] = Process(self._program, lifeline, self._images[image])
+        processes[lifeline.pid] = process = Process(self._program, lifeline, self._images[image])
+        observer = self._program.observer
+        if not (observer.is_timed or observer.is_checked or observer.is_interactive):
+            process.deferred = DeferredCalls(observer.clock)
         self._command_pid = lifeline.pid if is_command else self._command_pid
         lifeline.finish(0)
 

@@ -99,6 +99,11 @@ class WaitingCalls:
             call.finish(self._guard)
             del self._waiting[thread]
 
+    def succeed(self, call: Call) -> None:
+        """Finishes a known call, which leaves nothing to do."""
+        del self._waiting[call.thread]
+        call.thread.finish(0)
+
     def _guard(self, call: Call) -> None:
         if self._guards:
             self._guards.update(call)

@@ -84,7 +84,7 @@ struct stretch {
     int64_t ended_at, processor_time, has_blocked, has_read_a_clock, has_faulted;
 };
 
-static void look_for_page_faults(void);
+static void look_for_page_faults(void), run_deferred_calls(void);
 
 static void forget_the_parent(void) {
     process_offset = process_shown = known_faults = 0;
@@ -160,6 +160,7 @@ static int64_t simulated_time(clockid_t clock) {
 
 static int read_clock(clockid_t clock, struct timespec *time, void *caller) {
     if (thread.is_simulating) return REAL(clock_gettime)(clock, time);
+    run_deferred_calls();
     // A profile takes any look for the program's, since asking would add to the time that is read.
     if (page && !page->was_read && (page->is_simulated || is_programs_look(caller)))
         page->was_read = 1;

@@ -29,7 +29,7 @@ static const int fatal[FATAL_COUNT] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT}
 // As in threads.py.
 enum { CRASH, CALLED_BACK, STARTED, EXITING, LACKING, LOOKING, IDLE, TOUCHING };
 enum { RETURN, CALL_BACK, MAP, UNMAP, ALLOCATE, PRINT, FLUSH, FAIL, DROP_PAGES,
-       GET_VARIABLE, NEW_FILE, START_IDLE_THREAD, ADOPT_CLOCKS, PROTECT };
+       GET_VARIABLE, NEW_FILE, START_IDLE_THREAD, ADOPT_CLOCKS, PROTECT, ADOPT_QUEUE };
 enum { READING, WRITING, FAULTING };  // as in guards.py
 enum { FIND_BLOCK = 32 };
 
@@ -43,6 +43,8 @@ static __thread int line = -1;
 static __thread int is_listening;
 static __thread int has_no_error;
 static pthread_mutex_t starting = PTHREAD_MUTEX_INITIALIZER;
+// Of the threads that have made a call. Only if there is one can calls be deferred, in its order.
+static int callers;
 // Open from this process's first call until it ends or runs another program, however that happens.
 static int lifeline = -1;
 // Stands for the loaded program. A forked child has the same, and so the same kernels.
@@ -98,6 +100,17 @@ static void *idle(void *unused) {
     return (void *)warpglass_forward(IDLE, 0, 0);
 }
 
+static int is_deferred(struct iovec head, struct iovec arguments) {
+    if (!deferred || is_listening) return 0;
+    is_listening = 1;
+    pthread_mutex_lock(&starting);
+    int answer = callers == 1 && defer(head, arguments);
+    has_deferred_a_launch &= answer;
+    pthread_mutex_unlock(&starting);
+    is_listening = 0;
+    return answer;
+}
+
 static uint64_t exchange(uint64_t call, void *arguments, size_t size, int callers_errno) {
     struct {
         uint64_t call;
@@ -108,8 +121,13 @@ static uint64_t exchange(uint64_t call, void *arguments, size_t size, int caller
     head.before = stop_clocks();
     if (call != CRASH) head.script = python_line();
     backtrace(head.trace, FRAMES);
+    struct iovec message[] = {{&head, sizeof head}, {arguments, size}};
+    if (is_deferred(message[0], message[1])) {
+        errno = callers_errno, has_no_error = 1;
+        return 0;
+    }
     is_listening = 1;
-    tell((struct iovec[]){{&head, sizeof head}, {arguments, size}}, 2);
+    tell(message, 2);
     for (;;) {
         uint64_t errand[5];
         int file = hear(errand);
@@ -129,9 +147,11 @@ static uint64_t exchange(uint64_t call, void *arguments, size_t size, int caller
             tell(&(struct iovec){&head, sizeof head}, 1);
             continue;
         case MAP:
+        case ADOPT_QUEUE:
             result = mmap(start, errand[2], PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
             madvise(result, errand[2], MADV_DONTFORK);
             close(file);
+            if (errand[0] == ADOPT_QUEUE && result != MAP_FAILED) deferred = result;
             break;
         case UNMAP:
             munmap(start, errand[2]);
@@ -202,7 +222,7 @@ static void forked(void) {
     starting = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     hang_up(0);
     close(lifeline);
-    lifeline = -1;
+    lifeline = -1, callers = 0, deferred = 0;
 }
 
 static void start_image(void) {
@@ -243,6 +263,7 @@ uint64_t warpglass_forward(uint64_t call, void *arguments, size_t size) {
     if (line < 0) {
         pthread_mutex_lock(&starting);
         if (lifeline < 0) start_process();
+        callers++;
         pthread_mutex_unlock(&starting);
         dial();
         pthread_setspecific(thread_end, &line);
@@ -258,6 +279,11 @@ int warpglass_has_no_error(void) {
 
 static void look_for_page_faults(void) {
     warpglass_forward(LOOKING, 0, 0);
+}
+
+static void run_deferred_calls(void) {
+    if (deferred && deferred->queued_bytes && line >= 0 && !is_listening)
+        warpglass_forward(LOOKING, 0, 0);
 }
 
 uint64_t warpglass_lack(const char *name) {

@@ -22,10 +22,8 @@ def c_file(name: str, package: str = __package__) -> str:
     return resources.files(package).joinpath(name).read_text(encoding="utf-8")
 
 
-CORE = Library(
-    "libwarpglass.so",
-    "".join(map(c_file, ("looks.c", "clocks.c", "python_line.c", "forwarder.c", "guards.c"))),
-)
+_CORE_FILES = "looks.c", "clocks.c", "python_line.c", "deferred.c", "forwarder.c", "guards.c"
+CORE = Library("libwarpglass.so", "".join(map(c_file, _CORE_FILES)))
 
 
 def definition(
@@ -43,8 +41,9 @@ def definition(
     )
     return f"""
 {typedefs}static uint64_t call{number}({", ".join(declared) or "void"}) {{
-    struct {{ {"".join(f"{each}; " for each in declared)}}} arguments = {{
-        {", ".join(f"a{i}" for i in positions)}}};
+    struct {{ {"".join(f"{each}; " for each in declared)}}} arguments;
+    __builtin_memset(&arguments, 0, sizeof arguments);  // so that equal calls have equal bytes
+    {"".join(f"arguments.a{i} = a{i}; " for i in positions)}
     {first}
     return warpglass_forward({version << 32 | number}, &arguments, sizeof arguments);
 }}

@@ -51,17 +51,25 @@ def serve(command: Command, listener: Listener) -> int:
         door.listen(socket.SOMAXCONN)
         child = stack.enter_context(_start(command, address))
         stack.callback(child.terminate)
+
+        def hear(seconds: float) -> None:
+            for file, _ in poll.poll(seconds, _MOST_EVENTS):
+                if not (thread := threads.get(file)):
+                    _accept(door, poll, threads)
+                    continue
+                try:
+                    listener.hear(thread, thread.next_message())
+                except ConnectionError:
+                    poll.unregister(file)
+                    thread.line.close()
+                    listener.forget(threads.pop(file))
+
         while child.poll() is None:
             next_look = time.monotonic() + _SECONDS_BETWEEN_LOOKS
             while time.monotonic() < next_look:
-                for file, _ in poll.poll(_SECONDS_BETWEEN_LOOKS, _MOST_EVENTS):
-                    if file not in threads:
-                        _accept(door, poll, threads)
-                    elif not _pass_on(threads[file], listener):
-                        poll.unregister(file)
-                        threads[file].line.close()
-                        listener.forget(threads.pop(file))
+                hear(_SECONDS_BETWEEN_LOOKS)
                 listener.attend()
+        hear(0)  # of the threads that have only just gone
     return child.returncode
 
 
@@ -83,15 +91,6 @@ def _accept(door: socket.socket, poll: "select.epoll", threads: dict[int, HostTh
         threads[line.fileno()] = HostThread(line, pid)
     else:
         line.close()
-
-
-def _pass_on(thread: HostThread, listener: Listener) -> bool:
-    """False if the thread is gone."""
-    try:
-        listener.hear(thread, thread.next_message())
-    except ConnectionError:
-        return False
-    return True
 
 
 def _hang_up(threads: dict[int, HostThread]) -> None:

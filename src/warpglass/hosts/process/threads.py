@@ -13,7 +13,8 @@ from typing import NamedTuple
 from warpglass.hosts.process.memory import Bytes, HostMemory, mapped
 from warpglass.support.errors import Error
 
-_HEADER = struct.Struct("II5q2Q64Q")
+_HEADER = struct.Struct("II5q2Q")
+_TRACE = slice(_HEADER.size, _HEADER.size + 64 * 8)
 _ERRAND = struct.Struct("5Q")
 _LONGEST_MESSAGE = 4096
 _NO_SIGNAL = int(socket.MSG_NOSIGNAL)
@@ -39,6 +40,7 @@ class Errand(IntEnum):
     START_IDLE_THREAD = 11
     ADOPT_CLOCKS = 12
     PROTECT = 13
+    ADOPT_QUEUE = 14
     FIND_BLOCK = 32
 
 
@@ -63,6 +65,7 @@ class Message(NamedTuple):
     trace: Sequence[int]
     """Return addresses, innermost first."""
     arguments: bytes
+    whole: bytes = b""
 
 
 class HostThread:
@@ -89,13 +92,13 @@ class HostThread:
 
     def next_message(self) -> Message:
         message = self._receive()
-        words = _HEADER.unpack_from(message)
-        before, script, trace = Stretch(*words[2:7]), words[7:9], words[9:]
-        return Message(words[0], words[1], before, script, trace, message[_HEADER.size :])
+        words, trace = _HEADER.unpack_from(message), memoryview(message)[_TRACE].cast("Q")
+        before, arguments = Stretch(*words[2:7]), message[_TRACE.stop :]
+        return Message(words[0], words[1], before, words[7:], trace, arguments, message)
 
     def finish(self, result: int) -> None:
         self.on_resume()
-        self._send(Errand.RETURN, result, self.has_no_error)
+        self.line.send(_ERRAND.pack(Errand.RETURN, result, self.has_no_error, 0, 0), _NO_SIGNAL)
 
     def call_back(self, function: int, *arguments: int) -> None:
         """The thread runs a function of the program, and then sends CALLED_BACK."""
@@ -103,15 +106,14 @@ class HostThread:
         self._send(Errand.CALL_BACK, function, *arguments)
 
     def share(self, address: int, size: int) -> Bytes:
-        file = os.memfd_create("warpglass")
-        try:
-            os.ftruncate(file, size)
-            content = mapped(file, size)
-            if self._ask(Errand.MAP, address, size, file=file) != address:
-                raise MemoryError(f"the program's address space is taken at {address:#x}")
-        finally:
-            os.close(file)
+        content, found = self._share(Errand.MAP, address, size)
+        if found != address:
+            raise MemoryError(f"the program's address space is taken at {address:#x}")
         return content
+
+    def share_queue(self, size: int) -> Bytes:
+        """For its deferred calls. A program that has no room for it defers none."""
+        return self._share(Errand.ADOPT_QUEUE, 0, size)[0]
 
     def unshare(self, address: int, size: int) -> None:
         self._ask(Errand.UNMAP, address, size)
@@ -163,6 +165,14 @@ class HostThread:
     def fail(self, message: str) -> None:
         """Its process prints this as an error, and ends with status 2."""
         self._send(Errand.FAIL, self.new_string(message.encode(errors="replace")))
+
+    def _share(self, errand: Errand, address: int, size: int) -> tuple[Bytes, int]:
+        file = os.memfd_create("warpglass")
+        try:
+            os.ftruncate(file, size)
+            return mapped(file, size), self._ask(errand, address, size, file=file)
+        finally:
+            os.close(file)
 
     def _ask(self, errand: Errand, *words: int, file: int | None = None) -> int:
         self._send(errand, *words, file=file)

@@ -10,6 +10,7 @@ from warpglass.hosts.cuda_runtime.calls import kernels, launches
 from warpglass.hosts.cuda_runtime.calls.kernels import kernel_at, symbol_at
 from warpglass.hosts.cuda_runtime.exports import exported
 from warpglass.hosts.cuda_runtime.structures import Configuration, Dim3
+from warpglass.hosts.process.deferred import Again
 from warpglass.hosts.process.signatures import Int, Unsigned
 from warpglass.results import FindingKind
 
@@ -33,7 +34,7 @@ class LaunchConfiguration(NamedTuple):
     attribute_count: Unsigned
 
 
-@exported("cuLaunchKernel", "cuLaunchCooperativeKernel", survives_faults=True)
+@exported("cuLaunchKernel", "cuLaunchCooperativeKernel", survives_faults=True, is_routine=True)
 def launch(
     call: DriverCall,
     function: int,
@@ -52,7 +53,9 @@ def launch(
     is_cooperative = "Cooperative" in call.name  # which has no `extra`
     asked = Configuration(*shape, stream)
     attributes = launches.Attributes(is_cooperative)
-    _launch(call, function, asked, arguments, 0 if is_cooperative else extra, attributes)
+    call.again = _launch(
+        call, function, asked, arguments, 0 if is_cooperative else extra, attributes
+    )
 
 
 @exported("cuLaunchKernelEx", survives_faults=True)
@@ -78,14 +81,14 @@ def _launch(
     arguments: int,
     extra: int,
     attributes: launches.Attributes,
-) -> None:
+) -> Again | None:
     context = context_of_stream(call, configuration.stream)
     module = call.process.handles.get(symbol_at(call, function).module)
     if isinstance(module, Module) and module.context not in (None, context):
         reason = "is given a kernel that was loaded into another context"
         raise Failure(Status.INVALID_HANDLE, reason, FindingKind.BAD_HANDLE)
     call.use_device(context.ordinal)
-    launches.issue_launch(call, function, configuration, arguments, attributes, extra)
+    return launches.issue_launch(call, function, configuration, arguments, attributes, extra)
 
 
 @exported("cuFuncGetAttribute")

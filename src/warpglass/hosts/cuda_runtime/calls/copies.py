@@ -20,6 +20,7 @@ from warpglass.hosts.cuda_runtime.transfers import (
     fill_operation,
     rows,
 )
+from warpglass.hosts.process.deferred import Again
 from warpglass.hosts.process.signatures import Int
 from warpglass.results import FindingKind
 
@@ -65,7 +66,9 @@ def issue_fill(call: Call, fill: Fill, stream: int, slices: int = 1, pitch_rows:
     queue = call.stream(stream, can_be_captured=True)
     operation = fill_operation(call, fill, queue.gpu, slices, pitch_rows)
     if not call.process.platform.capture(queue, operation):
-        command = call.process.streams.submit(queue, operation.command())
+        streams = call.process.streams
+        command = streams.submit(queue, operation.command())
+        call.again = Again(lambda: streams.submit(queue, operation.command()))
         if isinstance(command, Transfer) and command.is_shared and "Async" not in call.name:
             call.wait(command)
 
@@ -95,7 +98,7 @@ def _check_direction(direction: int, device_side: int) -> None:
         raise Failure(Status.INVALID_DIRECTION, reason, FindingKind.BAD_COPY)
 
 
-@exported("cudaMemcpy", "cudaMemcpyAsync")
+@exported("cudaMemcpy", "cudaMemcpyAsync", is_routine=True)
 def copy(call: Call, target: int, source: int, size: int, direction: Int, stream: int = 0) -> None:
     issue_copy(call, Copy.flat(target, source, size, direction), stream)
 
@@ -139,7 +142,7 @@ def copy_peer(
     copy(call, target, source, size, DEFAULT_DIRECTION, stream)
 
 
-@exported("cudaMemcpy2D", "cudaMemcpy2DAsync")
+@exported("cudaMemcpy2D", "cudaMemcpy2DAsync", is_routine=True)
 def copy_2d(
     call: Call,
     target: int,
@@ -183,12 +186,12 @@ def copy_from_symbol(
     issue_copy(call, from_symbol(call, target, symbol, size, offset, direction), stream)
 
 
-@exported("cudaMemset", "cudaMemsetAsync")
+@exported("cudaMemset", "cudaMemsetAsync", is_routine=True)
 def fill(call: Call, target: int, value: Int, size: int, stream: int = 0) -> None:
     fill_2d(call, target, size, value, size, 1, stream)
 
 
-@exported("cudaMemset2D", "cudaMemset2DAsync")
+@exported("cudaMemset2D", "cudaMemset2DAsync", is_routine=True)
 def fill_2d(
     call: Call, target: int, pitch: int, value: Int, width: int, height: int, stream: int = 0
 ) -> None:

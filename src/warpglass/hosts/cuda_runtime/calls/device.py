@@ -10,6 +10,7 @@ from warpglass.frontends.executables.toolkit import Toolkit, packaged_version
 from warpglass.hosts.cuda_runtime.call import Call
 from warpglass.hosts.cuda_runtime.calls.modules import share_managed_variable
 from warpglass.hosts.cuda_runtime.exports import exported
+from warpglass.hosts.process.deferred import Again
 from warpglass.hosts.process.signatures import Int
 
 _STACK_LIMIT, _PRINTF_LIMIT, _HEAP_LIMIT = range(3)
@@ -29,7 +30,7 @@ def get_count(call: Call, result: int) -> None:
     call.process.platform.gpu(0)
 
 
-@exported("cudaGetDevice", survives_faults=True)
+@exported("cudaGetDevice", survives_faults=True, is_routine=True)
 def get_device(call: Call, result: int) -> None:
     call.memory.put(result, "i", call.process.platform.ordinal(call.context.gpu))
 
@@ -86,10 +87,12 @@ def _number(version: tuple[int, int]) -> int:
     return 1000 * version[0] + 10 * version[1]
 
 
-@exported("cudaDeviceSynchronize", "cudaThreadSynchronize")
+@exported("cudaDeviceSynchronize", "cudaThreadSynchronize", is_routine=True)
 def synchronize(call: Call) -> None:
-    call.process.platform.captures.forbid_on(call.context.gpu)
+    gpu, streams = call.context.gpu, call.process.streams
+    call.process.platform.captures.forbid_on(gpu)
     call.wait(None)
+    call.again = Again(lambda: streams.host_waited(streams.mark_all(gpu)))
 
 
 @exported("cudaDeviceReset", "cudaThreadExit", survives_faults=True)
@@ -176,12 +179,12 @@ def take_hint(call: Call) -> None:
     """Every launch is profiled, and no line of L2 persists."""
 
 
-@exported("cudaPeekAtLastError", survives_faults=True)
+@exported("cudaPeekAtLastError", survives_faults=True, is_routine=True)
 def peek_at_last_error(call: Call) -> int:
     return (call.process.is_fault_known and call.process.fault) or call.state.last_error
 
 
-@exported("cudaGetLastError", survives_faults=True)
+@exported("cudaGetLastError", survives_faults=True, is_routine=True)
 def get_last_error(call: Call) -> int:
     status, call.state.last_error = peek_at_last_error(call), Status.SUCCESS
     return status

@@ -1,19 +1,14 @@
-"""Launching a kernel, and what its faults do to the program."""
+"""Launching a kernel."""
 
-import contextlib
-import io
 import math
 from typing import NamedTuple
 
 from warpglass.devices import check_launch
-from warpglass.driver.allocations import Kind
 from warpglass.driver.arguments import RawArguments
 from warpglass.driver.clusters import PORTABLE_CLUSTER_SIZE, cluster_of, resident_clusters
-from warpglass.driver.commands import KernelLaunch, Launcher, Progress
 from warpglass.driver.graphs.graph import NodeKind, Operation
 from warpglass.driver.launching import Request
 from warpglass.driver.status import Failure, Status
-from warpglass.driver.stops import HOW_TO_SKIP
 from warpglass.hosts.cuda_runtime.call import Call
 from warpglass.hosts.cuda_runtime.calls.kernels import (
     kernel_at,
@@ -21,34 +16,14 @@ from warpglass.hosts.cuda_runtime.calls.kernels import (
     required_cluster,
 )
 from warpglass.hosts.cuda_runtime.calls.references import update_references
-from warpglass.hosts.cuda_runtime.calls.sharing import twins_in_step
 from warpglass.hosts.cuda_runtime.exports import exported
 from warpglass.hosts.cuda_runtime.loading import LoadedKernel
+from warpglass.hosts.cuda_runtime.program_launch import ProgramLaunch
 from warpglass.hosts.cuda_runtime.structures import Configuration, Dim3
-from warpglass.hosts.process.memory import BadPointer
+from warpglass.hosts.process.deferred import Again
 from warpglass.hosts.process.signatures import Unsigned
-from warpglass.results import Finding, FindingKind, Location, Shape
-from warpglass.support.errors import KernelFault, LaunchError, UnsupportedError
-
-# A check skips these accesses and goes on.
-_BAD_ACCESSES = {
-    **dict.fromkeys(
-        (FindingKind.OUT_OF_BOUNDS, FindingKind.USE_AFTER_FREE, FindingKind.READ_ONLY),
-        Status.ILLEGAL_ADDRESS,
-    ),
-    FindingKind.MISALIGNED: Status.MISALIGNED_ADDRESS,
-}
-_STOPS = {
-    **dict.fromkeys(
-        (FindingKind.TRAP, FindingKind.BAD_FREE, FindingKind.BAD_BARRIER), Status.LAUNCH_FAILURE
-    ),
-    FindingKind.BAD_COPY: Status.LAUNCH_FAILURE,
-    FindingKind.ASSERTION: Status.ASSERT,
-    FindingKind.STACK_OVERFLOW: Status.ILLEGAL_ADDRESS,
-    FindingKind.BAD_HANDLE: Status.ILLEGAL_ADDRESS,
-    FindingKind.BAD_JUMP: Status.INVALID_PC,
-}
-_ENDLESS = (FindingKind.DEADLOCK, FindingKind.TIMEOUT, FindingKind.MAX_INSTRUCTIONS)
+from warpglass.results import FindingKind, Shape
+from warpglass.support.errors import LaunchError, UnsupportedError
 
 ATTRIBUTE_VALUE_BYTES = 64
 COOPERATIVE, CLUSTER = 2, 4
@@ -89,7 +64,11 @@ def pop(call: Call, grid: int, block: int, shared_bytes: int, stream: int) -> No
 
 
 @exported(
-    "__cudaLaunchKernel", "cudaLaunchKernel", "cudaLaunchCooperativeKernel", survives_faults=True
+    "__cudaLaunchKernel",
+    "cudaLaunchKernel",
+    "cudaLaunchCooperativeKernel",
+    survives_faults=True,
+    is_routine=True,
 )
 def launch(
     call: Call,
@@ -104,10 +83,11 @@ def launch(
     """`caller` is where <<<...>>> stood, since nvcc's stub has the line of the kernel's head."""
     call.caller = caller
     configuration = Configuration(grid, block, shared_bytes, stream)
-    issue_launch(call, stub, configuration, arguments, Attributes("Cooperative" in call.name))
+    attributes = Attributes("Cooperative" in call.name)
+    call.again = issue_launch(call, stub, configuration, arguments, attributes)
 
 
-@exported("cudaLaunchKernelExC", survives_faults=True)
+@exported("cudaLaunchKernelExC", survives_faults=True, is_routine=True)
 def launch_extended(call: Call, configuration: int, stub: int, arguments: int) -> None:
     basic, attributes, count = call.memory.get(ExtendedConfiguration, configuration)
     issue_launch(call, stub, basic, arguments, attributes_at(call, attributes, count))
@@ -160,7 +140,8 @@ def issue_launch(
     arguments: int,
     attributes: Attributes,
     extra: int = 0,
-) -> None:
+) -> Again | None:
+    """It can be done again only if the call's own arguments give all of its configuration."""
     if call.process.is_fault_known:
         call.fail_after_fault()
     kernel = kernel_at(call, stub)
@@ -172,11 +153,24 @@ def issue_launch(
         raise Failure(Status.INVALID_HANDLE, reason, FindingKind.BAD_HANDLE)
     values = arguments_at(call, kernel, arguments, extra)
     asked = KernelCall(stub, grid, block, shared_bytes, values, *attributes)
-    operation = kernel_operation(call, asked)
-    if not call.process.fault:
-        call.print_for_kernels()
-        update_references(call, stream)
-        call.process.platform.issue(stream, operation)
+    request, process = _request_for(call, kernel, asked), call.process
+
+    def submit(*values: bytes) -> None:
+        if not process.fault:
+            latest = Request(grid, block, RawArguments(values), *request[3:])
+            process.platform.submit(stream, ProgramLaunch(call, kernel, latest))
+
+    if process.fault:
+        return None
+    call.print_for_kernels()
+    update_references(call, stream)
+    if stream in process.platform.captures.positions:
+        process.platform.issue(stream, kernel_operation(call, asked))
+        return None
+    submit(*values)
+    if extra or kernel.can_print:
+        return None
+    return Again(submit, True, arguments, tuple(size for _, size in kernel.parameters))
 
 
 def arguments_at(call: Call, kernel: LoadedKernel, pointers: int, extra: int) -> tuple[bytes, ...]:
@@ -204,27 +198,26 @@ def _buffer_in(call: Call, extra: int, needed: int) -> int:
 
 
 def kernel_operation(call: Call, asked: KernelCall) -> Operation:
-    stub, grid, block, shared_bytes, values, is_cooperative, cluster = asked
-    kernel = kernel_at(call, stub)
+    kernel = kernel_at(call, asked.stub)
     call.name = f"the launch of {kernel.name}"
-    _check_fit(call, kernel, asked)
-    cluster = _cluster_of(call, stub, (*grid,), cluster)
-    request = Request(
-        grid,
-        block,
-        RawArguments(values),
-        call.device,
-        shared_bytes,
-        is_cooperative,
-        cluster=cluster,
-    )
+    request = _request_for(call, kernel, asked)
     return Operation(
         NodeKind.KERNEL,
         asked,
         lambda: ProgramLaunch(call, kernel, request),
         call.context.gpu,
-        label=f"{kernel.name}<<<{_written(grid)}, {_written(block)}>>>",
-        fixed=is_cooperative,
+        label=f"{kernel.name}<<<{_written(asked.grid)}, {_written(asked.block)}>>>",
+        fixed=asked.is_cooperative,
+    )
+
+
+def _request_for(call: Call, kernel: LoadedKernel, asked: KernelCall) -> Request:
+    stub, grid, block, shared_bytes, values, is_cooperative, cluster = asked
+    _check_fit(call, kernel, asked)
+    cluster = _cluster_of(call, stub, (*grid,), cluster)
+    arguments = RawArguments(values)
+    return Request(
+        grid, block, arguments, call.device, shared_bytes, is_cooperative, cluster=cluster
     )
 
 
@@ -281,74 +274,3 @@ def _check_fit(call: Call, kernel: LoadedKernel, asked: KernelCall) -> None:
         except LaunchError as error:
             status, reason = Status.OUT_OF_RESOURCES, f"is refused. {error}"
     raise Failure(status, reason, FindingKind.BAD_LAUNCH)
-
-
-class ProgramLaunch(KernelLaunch):
-    """Its text waits for the host, and its faults become findings and the process's error."""
-
-    def __init__(self, call: Call, kernel: LoadedKernel, request: Request) -> None:
-        super().__init__(kernel.function, request, call.location)
-        self._call, self._kernel, self._work_before = call, kernel, 0
-
-    def resume(self, launcher: Launcher) -> Progress:
-        call, printed = self._call, io.StringIO()
-        if not self.has_paused:
-            self._work_before = call.process.streams.clock.work_so_far
-        if (left := call.program.seconds_left()) is not None:
-            if left <= 0 and self.in_graph and not self.has_paused:  # it may be in a loop
-                self._take(Finding(FindingKind.TIMEOUT, "error", [], "a graph was running."), None)
-                return Progress.DONE
-            self.request = self.request._replace(timeout=max(round(left, 2), 0.01))
-        try:
-            with twins_in_step(call), contextlib.redirect_stdout(printed):
-                progress = super().resume(launcher)
-        except KernelFault as fault:
-            kind, place = (
-                FindingKind(fault.kind or FindingKind.TRAP),
-                Location(fault.file or "", fault.line or 0),
-            )
-            status = (_BAD_ACCESSES | _STOPS).get(kind, Status.LAUNCH_FAILURE)
-            message = fault.description + HOW_TO_SKIP * (kind in _BAD_ACCESSES)
-            self._take(Finding(kind, "error", [place], message), status)
-            return Progress.DONE
-        finally:
-            call.process.unprinted += printed.getvalue()
-        for finding in self.outcome.findings or ():
-            self._take(finding, _STOPS.get(finding.kind))
-        if self.outcome.profile and self.has_paused and self._may_have_been_helped():
-            headline = f"{call.name} kept polling memory, as if for the host or another stream"
-            details = "\n  Such a wait is not modelled, so its time is no prediction."
-            call.report(FindingKind.INCOMPLETE, "warning", headline, details)
-        return progress
-
-    def _may_have_been_helped(self) -> bool:
-        process = self._call.process
-        kinds = {each.kind for each in process.allocations.live.values()}
-        is_exposed = bool(kinds - {Kind.DEVICE}) or len(self._call.program.processes) > 1
-        return is_exposed or process.streams.clock.work_so_far != self._work_before
-
-    def _take(self, finding: Finding, status: Status | None) -> None:
-        """A place in no line of the user's, as in a library's kernel, gives way to the launch's."""
-        call, message = self._call, finding.message
-        locations = [each for each in finding.locations if each.line] or [call.location]
-        if finding.kind == FindingKind.OUT_OF_BOUNDS:
-            message += self._host_pointer_hint()
-        if finding.kind == FindingKind.TIMEOUT:
-            message = f"{call.program.overdue()}\n  With only the rest of that time, {message}"
-        message += f"\n  In {call.name} at {call.location}."
-        call.program.observer.report(Finding(finding.kind, finding.severity, locations, message))
-        if finding.kind in _ENDLESS:
-            call.program.is_stopped = True
-        if status or finding.kind in _ENDLESS:
-            call.process.fault = call.process.fault or status or Status.LAUNCH_FAILURE
-            call.process.streams.abandon()
-
-    def _host_pointer_hint(self) -> str:
-        call = self._call
-        for position in self._kernel.pointer_positions:
-            address = int.from_bytes(self.request.args[position], "little")
-            with contextlib.suppress(BadPointer):
-                if not call.process.allocations.around(address) and call.memory.read(address, 1):
-                    number = position + 1
-                    return f"\n  Argument {number} points to host memory, which no kernel reaches."
-        return ""

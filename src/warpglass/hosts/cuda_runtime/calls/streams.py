@@ -1,14 +1,15 @@
 """Streams and events."""
 
-from typing import Annotated
+from typing import Annotated, cast
 
-from warpglass.driver.commands import HostFunction, Stream
-from warpglass.driver.events import DISABLE_TIMING, Event
+from warpglass.driver.commands import Command, HostFunction, Stream
+from warpglass.driver.events import INTERPROCESS, Event
 from warpglass.driver.graphs.graph import NodeKind, Operation
 from warpglass.driver.status import Failure, Status
 from warpglass.driver.stopwatch import seconds_between
 from warpglass.hosts.cuda_runtime.call import Call
 from warpglass.hosts.cuda_runtime.exports import exported
+from warpglass.hosts.process.deferred import Again
 from warpglass.hosts.process.signatures import Flag, Int
 from warpglass.hosts.settings import MOST_GPUS
 from warpglass.results import FindingKind
@@ -38,21 +39,23 @@ def destroy_stream(call: Call, stream: int) -> None:
     del call.process.handles[stream]
 
 
-@exported("cudaStreamSynchronize")
+@exported("cudaStreamSynchronize", is_routine=True)
 def synchronize_stream(call: Call, stream: int) -> None:
-    call.wait(call.process.streams.watch(call.stream(stream)))
+    queue, streams = call.stream(stream), call.process.streams
+    call.wait(streams.watch(queue))
+    call.again = Again(lambda: streams.host_waited(streams.watch(queue)))
 
 
-@exported("cudaStreamQuery")
+@exported("cudaStreamQuery", is_routine=True)
 def query_stream(call: Call, stream: int) -> Status:
     platform = call.process.platform
-    if not platform.polling.has_ended(platform.streams.dependences(call.stream(stream))):
+    if not platform.polling.has_ended(platform.streams.dependences(queue := call.stream(stream))):
         return Status.NOT_READY
-    synchronize_stream(call, stream)
+    call.wait(platform.streams.watch(queue))
     return Status.SUCCESS
 
 
-@exported("cudaStreamWaitEvent")
+@exported("cudaStreamWaitEvent", is_routine=True)
 def wait_for_event(call: Call, stream: int, event: int, flags: Flag) -> None:
     queue = call.stream(stream, can_be_captured=True)
     call.process.platform.wait_for(call.process.behind(event, Event), queue, bool(flags))
@@ -138,39 +141,45 @@ def destroy_event(call: Call, event: int) -> None:
     call.process.handles.pop(event, None)  # it may be another process's
 
 
-@exported("cudaEventRecord", "cudaEventRecordWithFlags")
+@exported("cudaEventRecord", "cudaEventRecordWithFlags", is_routine=True)
 def record(call: Call, event: int, stream: int, flags: Flag = 0) -> None:
     queue = call.stream(stream, can_be_captured=True)
-    call.process.platform.record(call.process.behind(event, Event), queue, bool(flags))
+    found, platform = call.process.behind(event, Event), call.process.platform
+    platform.record(found, queue, bool(flags))
+    if not found.flags & INTERPROCESS:
+        call.again = Again(lambda: platform.record(found, queue))
 
 
-@exported("cudaEventSynchronize")
+@exported("cudaEventSynchronize", is_routine=True)
 def synchronize_event(call: Call, event: int) -> None:
-    if recorded := call.process.behind(event, Event).recorded:
+    found, streams = call.process.behind(event, Event), call.process.streams
+    if recorded := found.recorded:
         call.wait(recorded)
+        if not found.flags & INTERPROCESS:  # with no launch deferred before it, it has ended
+            call.again = Again(lambda: streams.host_waited(cast(Command, found.point)))
 
 
-@exported("cudaEventQuery")
+@exported("cudaEventQuery", is_routine=True)
 def query_event(call: Call, event: int) -> Status:
     recorded = call.process.behind(event, Event).recorded
     if recorded and not call.process.platform.polling.has_ended([recorded]):
         return Status.NOT_READY
-    synchronize_event(call, event)
+    if recorded:
+        call.wait(recorded)
     return Status.SUCCESS
 
 
-@exported("cudaEventElapsedTime")
+@exported("cudaEventElapsedTime", is_routine=True)
 def elapsed_time(call: Call, result: int, first: int, second: int) -> Status:
-    events = [call.process.behind(each, Event) for each in (first, second)]
-    if any(not each.recorded or each.flags & DISABLE_TIMING for each in events):
+    began, ended = call.process.behind(first, Event), call.process.behind(second, Event)
+    if not ((start := began.timed) and (end := ended.timed)):
         reason = "is given an event that was not recorded, or has its timing disabled"
         raise Failure(Status.INVALID_HANDLE, reason, FindingKind.BAD_HANDLE)
-    if events[0].gpu != events[1].gpu:
+    if began.gpu != ended.gpu:
         reason = "is given events of different devices"
         raise Failure(Status.INVALID_HANDLE, reason, FindingKind.BAD_HANDLE)
-    start, end = (each.recorded.ended if each.recorded else None for each in events)
-    if start is None or end is None:
+    if not (start.ended and end.ended):
         return Status.NOT_READY
-    seconds = seconds_between(start, end, call.program.observer)
+    seconds = seconds_between(start.ended, end.ended, call.program.observer)
     call.memory.put(result, "f", seconds * 1000)
     return Status.SUCCESS

@@ -9,8 +9,8 @@ from warpglass.driver.commands import Command, Launcher, Progress
 from warpglass.driver.functions import Function, FunctionAttributes
 from warpglass.driver.launching import Request
 from warpglass.driver.work_items import as_offset, chosen_group
-from warpglass.hosts.cuda_runtime.calls.launches import ProgramLaunch
 from warpglass.hosts.cuda_runtime.loading import LoadedKernel
+from warpglass.hosts.cuda_runtime.program_launch import ProgramLaunch
 from warpglass.hosts.opencl import hazards
 from warpglass.hosts.opencl.call import OpenClCall
 from warpglass.hosts.opencl.errors import Code, Refusal
