@@ -156,6 +156,7 @@ def vectors(case: Case) -> int:
     out[5] = primitives.differing_words(row, row + 8)
     out[6] = primitives.add_to_words(row + 320, row, b)
     out[7] = primitives.fetch_and_add(row + 256, b) + primitives.load_word(row + 256)
+    out[8] = primitives.least_delay(row, row + 128, a, b % 600 - 300)
     primitives.prefetch(a)
     primitives.raise_words(row, row + 128, a, b % 8, a % 16)
     primitives.copy_bytes(row + 3, row, a % 40)

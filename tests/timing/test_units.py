@@ -1,16 +1,21 @@
 """Single units, run as plain Python, to the cycle."""
 
+import random
+
 from warpglass.timing.cache import arrival_of, fill, find_or_make, new_caches
 from warpglass.timing.queueing import Server, new_slots, next_free, occupy, reserve, scatter
 from warpglass.timing.scheduler import (
     NO_SLOT,
+    SLOTS,
     Scheduler,
     choose,
+    hold_and_plan,
     hold_until,
     mark_issued,
-    mark_ready,
     pick,
+    put_off,
     seat,
+    set_next_turn,
 )
 
 
@@ -64,11 +69,31 @@ def test_greedy_stays_with_its_warp_then_takes_the_oldest():
 def test_a_warp_whose_pipe_is_busy_is_passed_over_and_sets_the_next_turn():
     scheduler = Scheduler(last_issued=63)
     for slot, ready_at, pipe in (0, 5, 0), (17, 7, 1), (63, 40, 1):
-        hold_until(scheduler, slot, ready_at, pipe)
+        hold_until(scheduler, slot, ready_at, pipe, ready_at)
     scheduler.pipes[0].free_at = 30
-    mark_ready(scheduler, 7)
-    assert choose(scheduler, scheduler.ready, 7) == 17
+    put_off(scheduler, 0, since=6)
+    assert choose(scheduler, 7) == 17
     mark_issued(scheduler, 17)
-    assert (choose(scheduler, scheduler.ready, 8), scheduler.next_turn) == (NO_SLOT, 30)
+    assert choose(scheduler, 8) == NO_SLOT
+    set_next_turn(scheduler, 8, until=100)
+    assert (scheduler.next_turn, scheduler.throttled[0]) == (30, 24)
     scheduler.pipes[0].free_at = 50
-    assert (choose(scheduler, scheduler.ready, 30), scheduler.next_turn) == (NO_SLOT, 40)
+    put_off(scheduler, 0, since=20)
+    set_next_turn(scheduler, 30, until=100)
+    assert (scheduler.next_turn, scheduler.throttled[0]) == (40, 44)
+
+
+def test_a_planned_choice_is_the_one_that_a_search_at_that_cycle_makes():
+    rng = random.Random(0)
+    for _ in range(200):
+        scheduler = Scheduler(is_greedy=True, plans_ahead=True, busy_until=10)
+        *others, last = slots = rng.sample(range(SLOTS), rng.randint(1, 20))
+        for slot, age in zip(slots, rng.sample(range(1000), len(slots)), strict=True):
+            seat(scheduler, slot, warp=slot, age=age)
+        for slot in others:
+            hold_until(scheduler, slot, rng.randint(5, 20), 0, 0)
+        scheduler.last_issued = last
+        hold_and_plan(scheduler, last, rng.randint(10, 14), 0, 0)
+        planned, turn, scheduler.choice = scheduler.choice, scheduler.next_turn, NO_SLOT
+        assert turn == max(min(scheduler.ready_at[slot] for slot in slots), 10)
+        assert planned == choose(scheduler, turn)

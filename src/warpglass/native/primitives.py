@@ -9,6 +9,7 @@ from warpglass.native.kinds import ELEMENT, alias_tag
 WORDS_AT_ONCE = 8
 TIMES_AT_ONCE = 16
 LARGEST_WORD = 2**63 - 1
+DELAY_SHIFT, LONGEST_DELAY = 48, 255
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -208,6 +209,33 @@ def raise_words(address: int, rises: int, mask: int, since: int, floor: int) -> 
         word, risen = load_word(address + 8 * index), load_word(rises + 8 * index)
         store_word(rises + 8 * index, risen + max(floor - max(word, since), 0))
         store_word(address + 8 * index, max(word, floor))
+
+
+@_primitive(
+    f"%words = load {_TIMES}, ptr %address.at, align 1",
+    f"%lows = load {_TIMES}, ptr %ranks.at, align 1",
+    _spread("now", TIMES_AT_ONCE),
+    f"%after = sub {_TIMES} %words, %now.all",
+    f"%late = {_larger('%after', 'zeroinitializer')}",
+    f"%delays = call {_TIMES} @llvm.smin({_TIMES} %late, {_TIMES} splat (i64 {LONGEST_DELAY}))",
+    f"%highs = shl {_TIMES} %delays, splat (i64 {DELAY_SHIFT})",
+    f"%keys = or {_TIMES} %highs, %lows",
+    _choose("%keys", f"splat (i64 {LARGEST_WORD})"),
+    f"%least = call i64 @llvm.vector.reduce.smin({_TIMES} %chosen)",
+    "ret i64 %least",
+)
+def least_delay(address: int, ranks: int, mask: int, now: int) -> int:
+    """Of the chosen times at `address`: the least delay after `now`, above the bits of a rank.
+
+    The least of the `ranks` settles a tie.
+    """
+
+    def key(offset: int) -> int:
+        delay = min(max(load_word(address + offset) - now, 0), LONGEST_DELAY)
+        return delay << DELAY_SHIFT | load_word(ranks + offset)
+
+    chosen = set_bits(mask & (1 << TIMES_AT_ONCE) - 1)
+    return min((key(8 * index) for index in chosen), default=LARGEST_WORD)
 
 
 @_primitive("%word = load i64, ptr %address.at", "ret i64 %word")

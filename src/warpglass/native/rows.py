@@ -4,8 +4,10 @@ from warpglass.native.compiled import compiled, compiled_inline
 from warpglass.native.primitives import (
     TIMES_AT_ONCE,
     WORDS_AT_ONCE,
+    least_delay,
     least_word,
     lowest_bit,
+    raise_words,
     words_up_to,
     words_within,
 )
@@ -42,3 +44,23 @@ def least_among(row: int, slots: int) -> int:
         least = min(least, least_word(row + 8 * slot, slots >> slot))
         slot += TIMES_AT_ONCE
     return least
+
+
+@compiled_inline
+def least_delay_among(row: int, ranks: int, slots: int, now: int) -> int:
+    """As `least_delay`, for all the `slots`."""
+    least, slot = least_delay(row, ranks, slots, now), TIMES_AT_ONCE
+    while slot < 64 and slots >> slot:
+        least = min(least, least_delay(row + 8 * slot, ranks + 8 * slot, slots >> slot, now))
+        slot += TIMES_AT_ONCE
+    return least
+
+
+@compiled_inline
+def raise_among(row: int, rises: int, slots: int, since: int, floor: int) -> None:
+    """As `raise_words`, for all the `slots`."""
+    raise_words(row, rises, slots, since, floor)
+    slot = TIMES_AT_ONCE
+    while slot < 64 and slots >> slot:
+        raise_words(row + 8 * slot, rises + 8 * slot, slots >> slot, since, floor)
+        slot += TIMES_AT_ONCE

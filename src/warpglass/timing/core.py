@@ -2,18 +2,16 @@
 
 from warpglass.lowering.costs import Pipe
 from warpglass.native.compiled import compiled, compiled_apart, compiled_inline
-from warpglass.native.primitives import count_bits
-from warpglass.timing.fetch import spend
+from warpglass.timing.fetch import next_pipe, spend
 from warpglass.timing.issue import issue
 from warpglass.timing.queueing import NEVER
 from warpglass.timing.scheduler import (
     NO_SLOT,
     Scheduler,
     choose,
-    cycles_closed,
-    first_ready_at,
+    hold_and_plan,
     mark_issued,
-    mark_ready,
+    set_next_turn,
 )
 from warpglass.timing.stalls import Stall
 from warpglass.timing.state import Core, Gpu, TimedWarp
@@ -31,7 +29,7 @@ def run_core(gpu: Gpu, core: Core, until: int) -> None:
         for _ in range(count):
             scheduler = core.schedulers[index]
             index = index + 1 if index + 1 < count else 0
-            if scheduler.next_turn <= now and _take_turn(gpu, core, scheduler, now):
+            if scheduler.next_turn <= now and _take_turn(gpu, core, scheduler, now, until):
                 core.first_in_line = index
         core.next_turn = first_turn(gpu, core)
 
@@ -45,26 +43,24 @@ def first_turn(gpu: Gpu, core: Core) -> int:
 
 
 @compiled
-def _take_turn(gpu: Gpu, core: Core, scheduler: Scheduler, now: int) -> bool:
+def _take_turn(gpu: Gpu, core: Core, scheduler: Scheduler, now: int, until: int) -> bool:
     """Whether it sent an instruction to a queue or pipe that the core's schedulers share."""
-    used = 0
+    used, looked_in_vain = 0, -1
     for _ in range(gpu.issue_width):
-        mark_ready(scheduler, now)
-        admitted = scheduler.ready
-        if scheduler.entering_clause and count_bits(scheduler.in_clause) >= gpu.most_in_clause:
-            admitted &= ~scheduler.entering_clause
-        slot = choose(scheduler, admitted, now)
+        slot = choose(scheduler, now)
         if slot == NO_SLOT:
+            looked_in_vain = now
             break
         warp = gpu.warps[scheduler.slots[slot].warp]
         used |= 1 << scheduler.slots[slot].pipe
         _charge_wait_for_issue(gpu, scheduler, slot, warp, now)
         mark_issued(scheduler, slot)
-        scheduler.next_turn = now if scheduler.ready else first_ready_at(scheduler)
-        issue(gpu, core, scheduler, warp, now)
+        if issue(gpu, core, scheduler, warp, now):
+            pipe = next_pipe(gpu, warp)
+            hold_and_plan(scheduler, slot, warp.ready_at, pipe, warp.accounted_until)
         if gpu.machine.trace.woken.count | core.runnable.count:
             start_parked_warps(gpu, core, now)
-    scheduler.next_turn = max(scheduler.next_turn, scheduler.busy_until)
+    set_next_turn(scheduler, looked_in_vain, until)
     return used & (_QUEUES | gpu.pools_fp64 << Pipe.FP64.value) != 0
 
 
@@ -73,10 +69,9 @@ def _charge_wait_for_issue(
     gpu: Gpu, scheduler: Scheduler, number: int, warp: TimedWarp, now: int
 ) -> None:
     slot = scheduler.slots[number]
-    throttled = int(cycles_closed(scheduler, slot.pipe, now) - slot.closed_when_ready + 0.5)
     is_entering = scheduler.entering_clause >> number & 1
     start, end = warp.accounted_until, max(warp.accounted_until, now)
-    opened = min(start + max(throttled, 0), end)
+    opened = min(start + scheduler.throttled[number], end)
     spend(gpu, warp, warp.pc, _throttle(slot.pipe), start, opened)
     spend(gpu, warp, warp.pc, Stall.CLAUSE_SEAT if is_entering else Stall.NOT_SELECTED, opened, end)
     warp.accounted_until = end

@@ -80,8 +80,16 @@ def prepare_next(gpu: Gpu, scheduler: Scheduler, warp: TimedWarp) -> None:
         charge(gpu, warp, pc, Stall.MEMBAR, stored + gpu.fence_cycles)
     if op.is_sleep:  # before it issues, or the engine would run what follows it too early
         charge(gpu, warp, pc, Stall.SLEEPING, warp.accounted_until + warp.sleep_cycles)
-    pipe = op.pipe if gpu.reorder_window else pipe_of_step(op, 0)
-    hold_until(scheduler, warp.slot, warp.ready_at, pipe)
+
+
+@compiled_inline
+def next_pipe(gpu: Gpu, warp: TimedWarp) -> int:
+    return pipe_of_step(gpu.ops[warp.pc], warp.steps_done)
+
+
+@compiled
+def hold(gpu: Gpu, scheduler: Scheduler, warp: TimedWarp) -> None:
+    hold_until(scheduler, warp.slot, warp.ready_at, next_pipe(gpu, warp), warp.accounted_until)
 
 
 @compiled_inline

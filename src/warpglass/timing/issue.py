@@ -17,7 +17,6 @@ from warpglass.timing.fetch import (
     charge,
     has_next,
     is_lead_in,
-    pipe_of_step,
     prepare_next,
 )
 from warpglass.timing.load_store import (
@@ -27,11 +26,11 @@ from warpglass.timing.load_store import (
     swap_until_done,
 )
 from warpglass.timing.prefetching import prefetch_sets
-from warpglass.timing.queueing import next_free, occupy, reserve
+from warpglass.timing.queueing import Server, next_free, occupy, reserve
 from warpglass.timing.recorder import Unit
 from warpglass.timing.recording import record_job
 from warpglass.timing.rest_of_chip import account
-from warpglass.timing.scheduler import Scheduler, hold_until
+from warpglass.timing.scheduler import Scheduler, put_off
 from warpglass.timing.scoreboard import LAST_LONG_LOAD, LAST_SHORT_LOAD
 from warpglass.timing.stalls import Stall
 from warpglass.timing.state import Core, Gpu, TimedWarp
@@ -39,7 +38,8 @@ from warpglass.timing.texture_unit import fetch_texels
 
 
 @compiled
-def issue(gpu: Gpu, core: Core, scheduler: Scheduler, warp: TimedWarp, now: int) -> None:
+def issue(gpu: Gpu, core: Core, scheduler: Scheduler, warp: TimedWarp, now: int) -> bool:
+    """Whether the warp has a next step to be held for."""
     pc = warp.pc
     op = gpu.ops[pc]
     take_issue_slot(gpu, scheduler, warp, now)
@@ -51,17 +51,16 @@ def issue(gpu: Gpu, core: Core, scheduler: Scheduler, warp: TimedWarp, now: int)
             pipe, cycles, wait = step.pipe, step.pipe_cycles, step.wait
         occupy_pipe(gpu, core, scheduler, pipe, cycles, now)
         _hold_for_itself(gpu, warp, pc, Stall.WAIT, now + wait)
-        hold_until(scheduler, warp.slot, warp.ready_at, pipe_of_step(op, warp.steps_done))
-        return
+        return True
     warp.steps_done = 0
     while True:
         _execute(gpu, core, scheduler, warp, pc, now)
         if not has_next(gpu, warp):
-            return
+            return False
         pc = next_pc(warp.backlog)
         if not gpu.ops[pc].is_co_issued or pc != warp.last_pc + 1:
             prepare_next(gpu, scheduler, warp)
-            return
+            return True
 
 
 @compiled_inline
@@ -95,7 +94,7 @@ def _execute(
         work = backlog.work[0]
         access(gpu, core, warp, work, backlog.requests, now)
         drop_work(backlog)
-        show_entrances(gpu, core)
+        show_entrances(gpu, core, now)
         scheduler.busy_until += work.conflicts * gpu.conflict_cycles
         scheduler.issued += work.conflicts * gpu.conflict_cycles
         return
@@ -126,12 +125,22 @@ def leave_running(gpu: Gpu, scheduler: Scheduler, warp: TimedWarp, pc: int) -> N
 
 
 @compiled
-def show_entrances(gpu: Gpu, core: Core) -> None:
+def show_entrances(gpu: Gpu, core: Core, now: int) -> None:
     """To a scheduler, a queue that is full looks like a pipe that is busy."""
+    unit, shown = core.load_store, core.schedulers[0].pipes
+    if unit.shared_queue.entrance.free_at > max(now, shown[Pipe.SHARED_QUEUE.value].free_at):
+        _share(gpu, core, Pipe.SHARED_QUEUE.value, unit.shared_queue.entrance, now)
+    if unit.global_queue.entrance.free_at > max(now, shown[Pipe.GLOBAL_QUEUE.value].free_at):
+        _share(gpu, core, Pipe.GLOBAL_QUEUE.value, unit.global_queue.entrance, now)
+
+
+@compiled_apart
+def _share(gpu: Gpu, core: Core, pipe: int, shared: Server, since: int) -> None:
+    """Tells every scheduler of a pipe that they share."""
     for index in range(gpu.schedulers_per_core):
-        pipes = core.schedulers[index].pipes
-        pipes[Pipe.SHARED_QUEUE.value] = core.load_store.shared_queue.entrance
-        pipes[Pipe.GLOBAL_QUEUE.value] = core.load_store.global_queue.entrance
+        scheduler = core.schedulers[index]
+        scheduler.pipes[pipe] = shared
+        put_off(scheduler, pipe, since)
 
 
 @compiled
@@ -139,10 +148,9 @@ def occupy_pipe(
     gpu: Gpu, core: Core, scheduler: Scheduler, pipe: int, cycles: float, now: int
 ) -> None:
     reserve(scheduler.pipes[pipe], float(now), cycles)
-    scheduler.issuing_cycles[pipe] += min(cycles, gpu.issue_cycles)
+    put_off(scheduler, pipe, now + gpu.issue_cycles)
     if pipe == Pipe.FP64 and gpu.pools_fp64:
-        for index in range(gpu.schedulers_per_core):
-            core.schedulers[index].pipes[pipe] = scheduler.pipes[pipe]
+        _share(gpu, core, pipe, scheduler.pipes[pipe], now)
 
 
 @compiled_rare

@@ -17,6 +17,7 @@ from warpglass.timing.fetch import (
     charge,
     has_next,
     has_used_time_slice,
+    hold,
     is_lead_in,
     pipe_of_step,
     prepare_next,
@@ -33,10 +34,9 @@ from warpglass.timing.reorder_buffer import ReorderBuffer, entry_of, next_retire
 from warpglass.timing.scheduler import (
     Scheduler,
     first_ready_at,
-    hold_until,
     mark_issued,
-    mark_ready,
     pick,
+    ready_by,
 )
 from warpglass.timing.stalls import Stall
 from warpglass.timing.state import Core, Gpu, TimedWarp
@@ -55,19 +55,20 @@ def run_reordering_core(gpu: Gpu, core: Core, until: int) -> None:
 
 @compiled
 def _cycle(gpu: Gpu, core: Core, scheduler: Scheduler, now: int) -> None:
-    running = scheduler.waiting | scheduler.ready
+    running = scheduler.holding
     share = max(gpu.reorder_window // max(count_bits(running), 1), 1)
     for slot in set_bits(running):
         _retire(gpu, _warp_in(gpu, scheduler, slot), share, now)
     if scheduler.busy_until <= now:
         _issue_turn(gpu, core, scheduler, share, now)
 
-    soonest, unserved = NEVER, scheduler.waiting | scheduler.ready
+    soonest, unserved = NEVER, scheduler.holding
     while unserved:  # in the order of their turns, so that none is always first to the pipes
         slot = pick(scheduler, unserved)
         unserved &= ~(1 << slot)
         soonest = min(soonest, _start_ready(gpu, core, _warp_in(gpu, scheduler, slot), now))
-    turn = now if _with_room(gpu, scheduler, share) else first_ready_at(scheduler)
+    turn = first_ready_at(scheduler, scheduler.holding & ~scheduler.ready)
+    turn = now if _with_room(gpu, scheduler, share) else turn
     scheduler.next_turn = max(min(soonest, max(turn, scheduler.busy_until)), now + 1)
 
 
@@ -118,7 +119,7 @@ def _retire(gpu: Gpu, warp: TimedWarp, share: int, now: int) -> None:
 def _issue_turn(gpu: Gpu, core: Core, scheduler: Scheduler, share: int, now: int) -> None:
     left = gpu.issue_width
     while left:
-        mark_ready(scheduler, now)
+        scheduler.ready = ready_by(scheduler, now)
         eligible = _with_room(gpu, scheduler, share)
         if not eligible:
             return
@@ -126,6 +127,7 @@ def _issue_turn(gpu: Gpu, core: Core, scheduler: Scheduler, share: int, now: int
         warp = _warp_in(gpu, scheduler, slot)
         charge(gpu, warp, warp.pc, Stall.NOT_SELECTED, now)
         mark_issued(scheduler, slot)
+        scheduler.ready &= ~(1 << slot)
         has_work = not is_empty(warp.backlog)
         if has_work:
             if not gpu.ops[warp.pc].is_co_issued:
@@ -134,9 +136,10 @@ def _issue_turn(gpu: Gpu, core: Core, scheduler: Scheduler, share: int, now: int
             _enter(gpu, warp, now)
         is_held = is_empty(warp.backlog) and has_work and _must_drain(gpu, warp)
         if warp.steps_done or is_held:
-            hold_until(scheduler, slot, warp.ready_at, Pipe.CONTROL.value)
+            hold(gpu, scheduler, warp)
         elif has_next(gpu, warp):
             prepare_next(gpu, scheduler, warp)
+            hold(gpu, scheduler, warp)
         start_parked_warps(gpu, core, now)
 
 
@@ -198,7 +201,7 @@ def _start(gpu: Gpu, core: Core, warp: TimedWarp, number: int, now: int) -> None
     entry.stall = op.result_stall
     if op.pipe >= Pipe.SHARED_QUEUE and entry.is_last_step:
         access(gpu, core, warp, entry.work, requests_of(buffer, number), now)
-        show_entrances(gpu, core)
+        show_entrances(gpu, core, now)
         entry.done_at = now + 1  # a store waits for no answer
         entry.stall = Stall.LONG_SCOREBOARD if entry.work.request_count else Stall.SHORT_SCOREBOARD
         if op.dependences.write_count:

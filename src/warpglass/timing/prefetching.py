@@ -7,10 +7,10 @@ A needless line costs about a tenth of what a missed one does, so the guesses ar
 from warpglass.engine.state import Machine, Warp
 from warpglass.native.compiled import compiled, compiled_apart
 from warpglass.native.primitives import prefetch, set_bits
-from warpglass.native.structs import address_of, rest
+from warpglass.native.structs import I64, Array, address_of, rest
 from warpglass.timing.cache import Cache
 from warpglass.timing.queueing import scatter
-from warpglass.timing.scheduler import due_by
+from warpglass.timing.scheduler import SLOTS, ready_by
 from warpglass.timing.state import Core, Gpu
 
 WARPS_IN_HOST_CACHE = 256
@@ -60,9 +60,18 @@ def _prefetch_schedulers(gpu: Gpu, core: Core) -> None:
     _prefetch_all(address_of(core), address_of(core.texture_unit))
     for index in range(gpu.schedulers_per_core):
         scheduler = core.schedulers[index]
-        slots, ready_at = scheduler.slots, scheduler.ready_at
-        _prefetch_all(address_of(scheduler), address_of(rest(slots, _USUAL_SLOTS)))
-        _prefetch_all(address_of(ready_at), address_of(rest(ready_at, _USUAL_SLOTS)))
+        _prefetch_row(scheduler.eligible_at)
+        _prefetch_row(scheduler.throttled)
+        _prefetch_row(scheduler.ranks)
+        _prefetch_row(scheduler.ready_at)
+        end = rest(scheduler.slots, _USUAL_SLOTS)
+        _prefetch_all(address_of(rest(scheduler.vacated_at, SLOTS)), address_of(end))
+
+
+@compiled
+def _prefetch_row(row: Array[I64]) -> None:
+    prefetch(address_of(row))
+    prefetch(address_of(row) + _LINE_BYTES)
 
 
 @compiled
@@ -70,7 +79,8 @@ def _prefetch_warps(gpu: Gpu, core: Core, until: int) -> None:
     entries = min(gpu.entries_per_warp, _USUAL_ENTRIES)
     for index in range(gpu.schedulers_per_core):
         scheduler = core.schedulers[index]
-        scheduler.likely = due_by(scheduler, until - 1) | scheduler.ready & scheduler.recent
+        passed_over = ready_by(scheduler, gpu.now - 1) & ~scheduler.recent
+        scheduler.likely = ready_by(scheduler, until - 1) & ~passed_over
         scheduler.recent = 0
         for slot in set_bits(scheduler.likely):
             number = scheduler.slots[slot].warp

@@ -37,11 +37,6 @@ def reserve(server: Server, arrival: float, duration: float) -> float:
 
 
 @compiled
-def busy_before(server: Server, now: float) -> float:
-    return server.busy - max(server.free_at - now, 0.0)
-
-
-@compiled
 def next_free(slots: Slots) -> float:
     return slots.free_at[slots.oldest]
 

@@ -28,7 +28,7 @@ from warpglass.timing.prefetching import WARPS_IN_HOST_CACHE
 from warpglass.timing.queueing import NEVER
 from warpglass.timing.recorder import new_recorder
 from warpglass.timing.reorder_buffer import ReorderBuffer, new_reorder_buffer
-from warpglass.timing.scheduler import Scheduler
+from warpglass.timing.scheduler import NO_SLOT, Scheduler
 from warpglass.timing.scoreboard import Entry
 from warpglass.timing.stalls import Charges
 from warpglass.timing.state import BlockRecord, BulkUnit, Core, Gpu, TimedBlock, TimedWarp
@@ -98,7 +98,6 @@ def new_gpu(
         conflict_cycles=spec.shared.pass_cycles * spec.shared.conflicts_stall_issue,
         regroup_cycles=spec.core.regroup_cycles,
         clause_switch_cycles=spec.vliw.clause_switch_cycles,
-        most_in_clause=spec.vliw.running_warps,
         swaps_warps=spec.core.hardware_threads > 0,
         context_switch_cycles=spec.core.context_switch_cycles,
         time_slice_cycles=spec.core.time_slice_cycles,
@@ -154,9 +153,13 @@ def _cores(
     constants = new_constant_caches(spec, len(code) if loads_constants else 1)
     arrays, link = new_array_caches(spec), new_cluster_link(spec)
     bulk = BulkUnit(line_cycles=1 / spec.bulk.lines_per_cycle, latency=spec.bulk.latency_cycles)
+    is_greedy = spec.core.scheduling == "greedy-then-oldest"
     idle = Scheduler(
-        is_greedy=spec.core.scheduling == "greedy-then-oldest",
+        is_greedy=is_greedy,
+        plans_ahead=is_greedy and spec.core.issue_width == 1 and not spec.vliw.slots,
+        choice=NO_SLOT,
         next_turn=NEVER,
+        most_in_clause=spec.vliw.running_warps,
         free_slots=2 ** (spec.core.hardware_threads // spec.core.schedulers) - 1,
     )
     schedulers = allocate(Scheduler, len(code) * spec.core.schedulers)

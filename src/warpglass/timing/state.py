@@ -196,7 +196,6 @@ class Gpu(Struct):
     """How long each extra pass of the banks holds the scheduler."""
     regroup_cycles: I64
     clause_switch_cycles: I64
-    most_in_clause: I64
     swaps_warps: Bool
     context_switch_cycles: I64
     time_slice_cycles: I64

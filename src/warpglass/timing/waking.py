@@ -6,7 +6,7 @@ from warpglass.native.fifo import pop, push
 from warpglass.native.primitives import lowest_bit
 from warpglass.native.structs import rest
 from warpglass.timing.dispatch import assign_slot
-from warpglass.timing.fetch import charge, has_next, prepare_next
+from warpglass.timing.fetch import charge, has_next, hold, prepare_next
 from warpglass.timing.queueing import reserve
 from warpglass.timing.stalls import Stall
 from warpglass.timing.state import Core, Gpu, TimedWarp
@@ -68,6 +68,7 @@ def _resume(gpu: Gpu, warp: TimedWarp, stall: int, until: int) -> None:
     if has_next(gpu, warp):
         core = gpu.cores[warp.core]
         prepare_next(gpu, core.schedulers[warp.scheduler], warp)
+        hold(gpu, core.schedulers[warp.scheduler], warp)
         core.next_turn = min(core.next_turn, warp.ready_at)
 
 
