@@ -25,7 +25,7 @@ __global__ void smooth(int rounds, const float *in, float *out) {
     out[i] = sum;
 }"""
 BLOCK, BLOCKS, ROUNDS = 256, 2_000, 16
-PAIRS = {"run": (16, 3, 15), "check": (4, 1, 5)}
+PAIRS = {"run": (16, 3, 15), "check": (4, 1, 5), "profile": (4, 1, 5)}
 """By mode: the workloads' scale, the pairs that warm up, and those that count."""
 
 

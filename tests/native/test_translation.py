@@ -162,6 +162,7 @@ def vectors(case: Case) -> int:
     primitives.copy_bytes(row + 3, row, a % 40)
     primitives.clear_bytes(row + 130, row + 130 + b % 40)
     primitives.store_word(row + 264, a)
+    primitives.publish_word(row + 272, primitives.observe_word(row + 8))
     return 0
 
 

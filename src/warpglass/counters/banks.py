@@ -4,7 +4,7 @@ from typing import Annotated
 
 from warpglass.native.compiled import compiled
 from warpglass.native.primitives import clear_bytes, count_bits, lowest_bit, set_bits
-from warpglass.native.rows import lanes_within
+from warpglass.native.rows import lanes_within, least_among
 from warpglass.native.structs import I32, I64, Array, Bool, Inline, Struct, address_of, rest
 
 _MOST_BANKS = _MOST_LANES = _FEW_ROWS = 64
@@ -47,12 +47,14 @@ def count_passes(
             banks.ideal_passes += 1
             if can_share and not banks.broadcasts_every_word:
                 passes += _passes_with_one_broadcast(addresses, group, shift, count)
-            elif can_share and _lie_in_one_row(addresses, group, shift, count):
+            elif not can_share:
+                passes += _most_lanes_of_a_bank(banks, addresses, group, shift, count)
+            elif _lie_in_one_row(addresses, group, shift, count):
                 passes += 1
-            elif can_share and _lie_in_few_rows(addresses, group, shift, count):
+            elif _lie_in_few_rows(addresses, group, shift, count):
                 passes += _most_rows_of_a_bank(banks, addresses, group, shift, count)
             else:
-                passes += _deepest_bank(banks, addresses, group, shift, count, can_share)
+                passes += _deepest_bank(banks, addresses, group, shift, count)
     return passes
 
 
@@ -78,7 +80,7 @@ def _are_paired(addresses: Array[I64], lanes: int, distance: int) -> bool:
 @compiled
 def _lie_in_one_row(addresses: Array[I64], group: int, shift: int, count: int) -> bool:
     """A short cut for the commonest case."""
-    start = addresses[lowest_bit(group)] >> shift << shift
+    start = least_among(address_of(addresses), group) >> shift << shift
     return lanes_within(address_of(addresses), group, start, count << shift) == group
 
 
@@ -107,9 +109,20 @@ def _most_rows_of_a_bank(
 
 
 @compiled
-def _deepest_bank(
-    banks: Banks, addresses: Array[I64], group: int, shift: int, count: int, can_share: bool
+def _most_lanes_of_a_bank(
+    banks: Banks, addresses: Array[I64], group: int, shift: int, count: int
 ) -> int:
+    clear_bytes(address_of(banks.depths), address_of(rest(banks.depths, count)))
+    most = 0
+    for lane in set_bits(group):
+        bank = _bank_of(addresses[lane] >> shift, count)
+        banks.depths[bank] += 1
+        most = max(most, banks.depths[bank])
+    return most
+
+
+@compiled
+def _deepest_bank(banks: Banks, addresses: Array[I64], group: int, shift: int, count: int) -> int:
     used, deepest = 0, 1
     for lane in set_bits(group):
         word = addresses[lane] >> shift
@@ -119,8 +132,7 @@ def _deepest_bank(
             used |= 1 << bank
             banks.depths[bank], asked[0] = 1, word
             continue
-        depth = banks.depths[bank]
-        index = 0 if can_share else depth
+        index, depth = 0, banks.depths[bank]
         while index < depth and asked[index * _MOST_BANKS] != word:
             index += 1
         if index == depth:

@@ -112,20 +112,14 @@ def _merge_if_regular(
 def _merge(
     unit: Coalescer, addresses: Array[I64], group: int, size: int, requests: Array[Request]
 ) -> None:
-    start, highest, shift = unit.count, -1, unit.line_shift
+    shift = unit.line_shift
     while group:
-        line, sectors, lanes = addresses[lowest_bit(group)] >> shift, 0, group
-        while group and addresses[lowest_bit(group)] >> shift == line:
-            sectors |= _sectors(unit, addresses[lowest_bit(group)], size)
-            group &= group - 1
-        index = unit.count if line > highest else start  # rising addresses need no search
-        while index < unit.count and requests[index].line != line:
-            index += 1
-        if index == unit.count:
-            _append(unit, requests, line, 0, 0)
-        requests[index].sectors |= sectors
-        requests[index].bytes += count_bits(lanes & ~group) * size
-        highest = max(highest, line)
+        line, sectors = addresses[lowest_bit(group)] >> shift, 0
+        lanes = lanes_within(address_of(addresses), group, line << shift, 1 << shift)
+        for lane in set_bits(lanes):
+            sectors |= _sectors(unit, addresses[lane], size)
+        _append(unit, requests, line, sectors, count_bits(lanes) * size)
+        group &= ~lanes
 
 
 @compiled

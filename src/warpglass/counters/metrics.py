@@ -13,7 +13,7 @@ from warpglass.ir.effects import access_size, address_rows, is_access, unused_la
 from warpglass.ir.instructions import Instruction, Space
 from warpglass.ir.opcodes import Trait
 from warpglass.ir.types import Type
-from warpglass.native.structs import allocate
+from warpglass.native.structs import allocate, as_words, field_of
 from warpglass.results import Metrics
 
 _SPACES = {
@@ -63,6 +63,12 @@ def new_tally(instructions: list[Instruction], combined: Container[int], spec: S
             broadcasts_every_word=True,
         ),
     )
+
+
+def add_counts(tally: Tally, other: Tally, instructions: int) -> None:
+    first = field_of(Counts, "executions")[0] // 8
+    sums, added = (as_words(each.counts, instructions)[:, first:] for each in (tally, other))
+    sums += added
 
 
 def requests_per_lane(instructions: list[Instruction]) -> int:

@@ -85,6 +85,8 @@ class Work(Struct):
     conflicts: I16
     """The passes beyond the ideal."""
     request_count: I16
+    transactions: I16
+    """Of its requests, except a fetch's, which has no one address for each lane."""
     l1_passes: I16
     """Of the L1 cache's banks, if it has any."""
     word: I16
@@ -126,7 +128,7 @@ def count_events(
         counts.working_lanes += count_bits(event.lanes) * weight
         counts.splits += (event.lanes != 0 and event.lanes != event.active) * weight
         item.pc, item.phase = event.pc, NO_PHASE
-        item.passes = item.conflicts = item.request_count = item.l1_passes = 0
+        item.passes = item.conflicts = item.request_count = item.transactions = item.l1_passes = 0
         item.word = item.remote_bytes = item.samples = 0
         if counts.action != Action.NONE and event.lanes:
             if counts.is_fetch:
@@ -178,7 +180,7 @@ def _count_access(
         _add(tally, counts.traffic[Space.LOCAL], unit.transactions, unit.ideal_transactions)
         for index in range(unit.count):
             requests[index].is_local = True
-        item.request_count = unit.count
+        item.request_count, item.transactions = unit.count, unit.transactions
     lanes &= ~(shared | local)
     if lanes:
         requests = rest(requests, item.request_count)
@@ -190,6 +192,7 @@ def _count_access(
             for index in range(unit.count):
                 requests[index].operand = counts.operand
         item.request_count += unit.count
+        item.transactions += unit.transactions
     if item.request_count and tally.l1_banks.count:
         item.l1_passes = count_passes(tally.l1_banks, addresses, lanes | local, size, True)
 

@@ -74,7 +74,7 @@ class Launch:
         )
         self.warp_count = warps = places * warps_per_block
         self._initial = _initial_registers(program, geometry.block)
-        paths_per_warp = 3 * warp_size
+        paths_per_warp = 3 * warp_size + 2  # an odd number of the host's cache lines
         sparse = residency.is_sparse
         self._registers = aligned_zeros(warps * program.registers.size, sparse)
         shared_bytes = geometry.shared_bytes
@@ -85,7 +85,7 @@ class Launch:
         self._local = aligned_zeros(warps * warp_size * stack_bytes, sparse)
         warp_records = allocate(Warp, warps, sparse)
         blocks = allocate(state.Block, places, sparse)
-        paths = allocate(state.Path, warps * paths_per_warp, sparse)
+        paths = allocate(state.Path, warps * paths_per_warp, sparse, cleared=False)
         skips = allocate(I64, len(program.instructions))
         arrays = warp_records, blocks, paths, self._registers, self._shared, self._local
         self._by_place = [each.reshape(places, -1) for each in map(_bytes_of, arrays) if each.size]

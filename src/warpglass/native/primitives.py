@@ -241,3 +241,14 @@ def least_delay(address: int, ranks: int, mask: int, now: int) -> int:
 @_primitive("%word = load i64, ptr %address.at", "ret i64 %word")
 def load_word(address: int) -> int:
     return ctypes.c_int64.from_address(address).value
+
+
+@_primitive("store atomic i64 %word, ptr %address.at release, align 8", "ret void")
+def publish_word(address: int, word: int) -> None:
+    """A thread that observes it also sees all that this one stored before."""
+    store_word(address, word)
+
+
+@_primitive("%word = load atomic i64, ptr %address.at acquire, align 8", "ret i64 %word")
+def observe_word(address: int) -> int:
+    return load_word(address)

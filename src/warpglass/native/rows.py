@@ -2,6 +2,7 @@
 
 from warpglass.native.compiled import compiled, compiled_inline
 from warpglass.native.primitives import (
+    LARGEST_WORD,
     TIMES_AT_ONCE,
     WORDS_AT_ONCE,
     least_delay,
@@ -64,3 +65,23 @@ def raise_among(row: int, rises: int, slots: int, since: int, floor: int) -> Non
     while slot < 64 and slots >> slot:
         raise_words(row + 8 * slot, rises + 8 * slot, slots >> slot, since, floor)
         slot += TIMES_AT_ONCE
+
+
+@compiled_inline
+def place_in_row(row: int, count: int, word: int) -> int:
+    """Of the first of `count` words that is this one. If none is, at least `count`."""
+    for start in range(0, count, 2 * WORDS_AT_ONCE):
+        low, high = row + 8 * start, row + 8 * (start + WORDS_AT_ONCE)
+        found = words_within(low, word, 1, 0) | words_within(high, word, 1, 0) << WORDS_AT_ONCE
+        if found:
+            return start + lowest_bit(found)
+    return count
+
+
+@compiled_inline
+def least_in_row(row: int, count: int) -> int:
+    least = LARGEST_WORD
+    for start in range(0, count, TIMES_AT_ONCE):
+        present = (1 << min(count - start, TIMES_AT_ONCE)) - 1
+        least = min(least, least_word(row + 8 * start, present))
+    return least

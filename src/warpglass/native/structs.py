@@ -23,6 +23,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from warpglass.native import huge_pages
+
 Bool = Annotated[bool, ctypes.c_bool]
 U8 = Annotated[int, ctypes.c_uint8]
 I16 = Annotated[int, ctypes.c_int16]
@@ -41,7 +43,6 @@ _CACHE_LINE_BYTES = 64
 _PLAIN_BYTES = 8192
 """Arrays smaller than this are not aligned, since that would cost more than it saves."""
 _OWN_PAGES_BYTES = 1 << 16
-_HUGE_PAGE_BYTES = 1 << 21
 
 
 class Array(Generic[T]):
@@ -136,25 +137,18 @@ def _row_of(element: Any, length: int) -> Any:
     return element * length
 
 
-def allocate(element: type[T], length: int, sparse: bool = False) -> Array[T]:
-    """An array of zeros. A record that points at it keeps it alive."""
+def allocate(element: type[T], length: int, sparse: bool = False, cleared: bool = True) -> Array[T]:
+    """An array of zeros, or of anything if it need not be `cleared`.
+
+    A record that points at it keeps it alive.
+    """
     row = _row_of(c_type(element), length)
     if (size := ctypes.sizeof(row)) < _PLAIN_BYTES:
         return typing.cast(Array[T], row())
-    is_large = size >= _HUGE_PAGE_BYTES // 4 and not sparse and sys.platform == "linux"
-    memory = _on_huge_pages(size) if is_large else aligned_zeros(size, sparse)
-    return typing.cast(Array[T], row.from_buffer(memory))
-
-
-def _on_huge_pages(size: int) -> NDArray[np.uint8]:
-    """A timed run visits every resident warp in turn, and so more small pages than a TLB holds."""
-    with contextlib.suppress(OSError, OverflowError):  # NumPy then says what is lacking
-        length = (size // _HUGE_PAGE_BYTES + 3) * _HUGE_PAGE_BYTES
-        pages = mmap.mmap(-1, length, access=mmap.ACCESS_COPY)
-        pages.madvise(mmap.MADV_HUGEPAGE)
-        memory = np.frombuffer(pages, np.uint8)
-        return memory[-memory.ctypes.data % _HUGE_PAGE_BYTES :][:size]
-    return aligned_zeros(size)
+    if size >= huge_pages.PAGE_BYTES // 4 and not sparse and sys.platform == "linux":
+        with contextlib.suppress(OSError, OverflowError):  # NumPy then says what is lacking
+            return typing.cast(Array[T], row.from_buffer(huge_pages.take(size, cleared)))
+    return typing.cast(Array[T], row.from_buffer(aligned_zeros(size, sparse)))
 
 
 def allocate_apart(element: type[T], length: int) -> Array[T]:
@@ -183,6 +177,13 @@ def as_numpy(array: Any, length: int, field: str | None = None) -> NDArray[Any]:
     return np.ndarray(
         length, np.dtype(number), memoryview(memory), offset * (length > 0), (stride,)
     )
+
+
+def as_words(array: Any, length: int) -> NDArray[np.int64]:
+    """A view of the first records of an array, with a row of words for each."""
+    width = ctypes.sizeof(array._type_) // 8
+    words = ctypes.cast(array, ctypes.POINTER(ctypes.c_int64))
+    return as_numpy(words, length * width).reshape(length, width)
 
 
 # The compiled versions of the two functions below are in expressions.py.

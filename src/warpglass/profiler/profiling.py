@@ -18,11 +18,13 @@ from warpglass.lowering.costs import Cost
 from warpglass.lowering.features import demoted
 from warpglass.profiler.detailing import detail_of
 from warpglass.profiler.locations import locations_of
+from warpglass.profiler.threads import timing_threads
 from warpglass.results import Location, ProfileData
 from warpglass.sampling.skeleton import is_steered_by_data
 from warpglass.support.errors import CompileWarning, LaunchError
 from warpglass.support.version import __version__
 from warpglass.timing import readings, timed_run
+from warpglass.timing.parallel import ParallelTiming
 from warpglass.timing.setup import connect, new_gpu
 from warpglass.timing.stalls import possible_stalls
 from warpglass.timing.state import Gpu
@@ -51,8 +53,13 @@ def profiling(run: Run, options: tuple[str, ...]) -> Slices[ProfileData]:
     timed_run.run.prepare()
     must_rewind = run.request.advice and is_steered_by_data(run.launch.program)
     rewinder = Rewinder(run) if must_rewind else None
-    with rewinder.recording(gpu.machine) if rewinder else nullcontext():
-        yield from run.slices(lambda: timed_run.run(gpu))
+    with (
+        rewinder.recording(gpu.machine) if rewinder else nullcontext(),
+        ParallelTiming(
+            gpu, run.launch, run.timed_program(), spec, lambda: timing_threads(run)
+        ) as timing,
+    ):
+        yield from run.slices(timing.run_slice)
     found = readings.read(gpu, spec)
     chip.advance_to(gpu.launched_at + found.cycles)
     return summarised(run, gpu, found, options, rewinder=rewinder)

@@ -73,9 +73,16 @@ def _touch(op: Op, form: Form, space: Space) -> Op:
 
 def is_steered_by_data(program: Program) -> bool:
     """Whether what it finds in memory may decide which lanes run, or where they go in memory."""
+    return bool(program.host_calls or steering_loads(program))
+
+
+@functools.lru_cache(maxsize=32)
+def steering_loads(program: Program) -> set[int]:
+    """The instructions through which memory decides that."""
     instructions = program.instructions
     accesses = [pc for pc, each in enumerate(instructions) if uses_memory(each)]
-    return _slice(program, [*_control(program), *accesses]) is None
+    steering = _steering(program, [*_control(program), *accesses])
+    return {pc for pc in steering if _reads_memory(instructions[pc])}
 
 
 def _needed(program: Program, with_addresses: bool) -> set[int] | None:
@@ -98,19 +105,23 @@ def _control(program: Program) -> Iterable[int]:
 
 def _slice(program: Program, roots: list[int]) -> set[int] | None:
     """The roots and the instructions that steer them, or None if memory does."""
-    instructions, writers = program.instructions, writers_of(program)
-
-    def sources(pc: int) -> list[int]:
-        return [writer for each in _steering_reads(instructions[pc]) for writer in writers[each]]
-
-    steering = reachable((source for root in roots for source in sources(root)), sources)
+    steering = _steering(program, roots)
     has_host_call = any(program.ops[pc].kind == OpKind.HOST for pc in roots)
-    if has_host_call or any(_reads_memory(instructions[pc]) for pc in steering):
+    if has_host_call or any(_reads_memory(program.instructions[pc]) for pc in steering):
         return None
     return steering.union(roots)
 
 
-def _steering_reads(instruction: Instruction) -> Iterable[Register]:
+def _steering(program: Program, roots: list[int]) -> set[int]:
+    instructions, writers = program.instructions, writers_of(program)
+
+    def sources(pc: int) -> list[int]:
+        return [writer for each in steering_reads(instructions[pc]) for writer in writers[each]]
+
+    return reachable((source for root in roots for source in sources(root)), sources)
+
+
+def steering_reads(instruction: Instruction) -> Iterable[Register]:
     """All that it reads, except the data that it stores."""
     if instruction.has_trait(Trait.STORES, Trait.ATOMIC):
         return instruction.but(sources=instruction.sources[:1]).reads()

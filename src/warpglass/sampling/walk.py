@@ -46,7 +46,7 @@ class Walk:
         events = EVENTS_PER_ADVANCE + machine.warp_size
         spec = run.request.device.spec
         tally = new_tally(self.skeleton.instructions, run.timed_program().combined_atomics, spec)
-        tally.weight = 1
+        tally.weight, tally.l1_banks.count = 1, 0  # only timing needs the passes of L1
         self.costs = _costs(run)
         """Of each instruction, in cycles of one scheduler."""
         sums, starts = np.append(0, self.costs.cumsum()), np.arange(self.costs.size)

@@ -2,21 +2,32 @@
 
 from typing import Annotated
 
-from warpglass.devices.schema.memory import MOST_WAYS
 from warpglass.native.compiled import compiled
-from warpglass.native.structs import F64, I64, U8, Array, Inline, Struct, allocate, rest
-from warpglass.timing.queueing import NEVER, scatter
+from warpglass.native.primitives import TIMES_AT_ONCE
+from warpglass.native.rows import least_in_row, place_in_row
+from warpglass.native.structs import (
+    F64,
+    I32,
+    I64,
+    Array,
+    Inline,
+    Struct,
+    address_of,
+    allocate,
+    rest,
+)
+from warpglass.timing.queueing import scatter
 
-_MOST_SECTORS = 4
+MOST_SECTORS = 4
 _EMPTY = 0
 """A tag that no buffer's address gives."""
 
 
 class Line(Struct):
-    arrives_at: Annotated[Array[F64], Inline(_MOST_SECTORS)]
+    arrives_at: Annotated[Array[F64], Inline(MOST_SECTORS)]
     """For each valid sector. A hit on one that is still on its way waits for it."""
-    valid: U8
-    dirty: U8
+    valid: I32
+    dirty: I32
 
 
 class Cache(Struct):
@@ -41,8 +52,9 @@ def new_caches(count: int, size: int, line_bytes: int, ways: int) -> list[Cache]
     if not sets:
         return [Cache(ways=ways)] * count
     # One large allocation is far quicker to touch than many small ones.
-    total = count * sets * ways
-    tags, last_uses, lines = allocate(I64, total), allocate(I64, total), allocate(Line, total)
+    total = count * sets * ways + TIMES_AT_ONCE  # a set is read in whole groups
+    tags, last_uses = allocate(I64, total), allocate(I64, total)
+    lines = allocate(Line, total, cleared=False)
     return [
         Cache(
             tags=rest(tags, at),
@@ -56,38 +68,34 @@ def new_caches(count: int, size: int, line_bytes: int, ways: int) -> list[Cache]
 
 
 @compiled
-def find_or_make(cache: Cache, address: int) -> Line:
-    """The line with this address, which starts empty if it has to replace another."""
-    way = first = scatter(address, cache.sets) * cache.ways
-    end = first + cache.ways
-    while way < end and cache.tags[way] != address and cache.tags[way] != _EMPTY:
-        way += 1
-    cache.evicted_sectors = 0
-    if way == end:
-        way = _least_recently_used(cache, first)
-        cache.evicted_line, cache.evicted_sectors = cache.tags[way], cache.lines[way].dirty
-    cache.uses += 1
-    cache.last_uses[way], line = cache.uses, cache.lines[way]
-    if cache.tags[way] != address:
-        cache.tags[way] = address
-        line.valid = line.dirty = 0
-    return line
+def first_way(cache: Cache, address: int) -> int:
+    """Of its set."""
+    return scatter(address, cache.sets) * cache.ways
 
 
 @compiled
-def _least_recently_used(cache: Cache, first: int) -> int:
-    oldest = NEVER
-    for way in range(cache.ways):
-        oldest = min(oldest, cache.last_uses[first + way] * MOST_WAYS + way)
-    return first + oldest % MOST_WAYS
+def find_or_make(cache: Cache, address: int) -> Line:
+    """The line with this address, which starts empty if it has to replace another."""
+    first, cache.evicted_sectors = first_way(cache, address), 0
+    way = first + place_in_row(address_of(rest(cache.tags, first)), cache.ways, address)
+    if way >= first + cache.ways:
+        uses = address_of(rest(cache.last_uses, first))
+        way = first + place_in_row(uses, cache.ways, least_in_row(uses, cache.ways))
+        if cache.tags[way] != _EMPTY:
+            cache.evicted_line, cache.evicted_sectors = cache.tags[way], cache.lines[way].dirty
+        cache.tags[way], cache.lines[way].valid, cache.lines[way].dirty = address, 0, 0
+    cache.uses += 1
+    cache.last_uses[way] = cache.uses
+    return cache.lines[way]
 
 
 @compiled
 def clean_oldest(cache: Cache, address: int, most_dirty: int) -> None:
     """Makes room for another dirty line in its set. What it cleans counts as evicted."""
-    first, dirty, oldest = scatter(address, cache.sets) * cache.ways, 0, 0
-    for way in range(first, first + cache.ways):
-        if cache.lines[way].dirty:
+    first, dirty, oldest = first_way(cache, address), 0, 0
+    is_far_from_full = cache.tags[first + min(most_dirty, cache.ways) - 1] == _EMPTY
+    for way in range(first, first if is_far_from_full else first + cache.ways):
+        if cache.tags[way] != _EMPTY and cache.lines[way].dirty:
             if not dirty or cache.last_uses[way] < cache.last_uses[oldest]:
                 oldest = way
             dirty += 1
@@ -106,7 +114,7 @@ def with_partners(sectors: int) -> int:
 @compiled
 def fill(line: Line, sectors: int, arrival: float) -> None:
     line.valid |= sectors
-    for sector in range(_MOST_SECTORS):
+    for sector in range(MOST_SECTORS):
         if sectors >> sector & 1:
             line.arrives_at[sector] = arrival
 
@@ -114,7 +122,7 @@ def fill(line: Line, sectors: int, arrival: float) -> None:
 @compiled
 def arrival_of(line: Line, sectors: int) -> float:
     latest = 0.0
-    for sector in range(_MOST_SECTORS):
+    for sector in range(MOST_SECTORS):
         if sectors >> sector & 1:
             latest = max(latest, line.arrives_at[sector])
     return latest

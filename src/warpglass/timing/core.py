@@ -2,7 +2,6 @@
 
 from warpglass.lowering.costs import Pipe
 from warpglass.native.compiled import compiled, compiled_apart, compiled_inline
-from warpglass.timing.fetch import next_pipe, spend
 from warpglass.timing.issue import issue
 from warpglass.timing.queueing import NEVER
 from warpglass.timing.scheduler import (
@@ -15,6 +14,7 @@ from warpglass.timing.scheduler import (
 )
 from warpglass.timing.stalls import Stall
 from warpglass.timing.state import Core, Gpu, TimedWarp
+from warpglass.timing.waits import next_pipe, spend
 from warpglass.timing.waking import start_parked_warps
 
 _QUEUES = 1 << Pipe.SHARED_QUEUE | 1 << Pipe.GLOBAL_QUEUE

@@ -3,27 +3,61 @@
 from warpglass.engine.blocks import start_next_block
 from warpglass.engine.clusters import first_place
 from warpglass.engine.scheduling import wake
-from warpglass.native.compiled import compiled
+from warpglass.native.compiled import compiled, compiled_apart
+from warpglass.native.fifo import pop, push
 from warpglass.native.structs import rest
+from warpglass.timing.core_order import await_earlier_cores
 from warpglass.timing.queueing import reserve
 from warpglass.timing.recorder import WATCHED_CORE
 from warpglass.timing.scheduler import seat
-from warpglass.timing.state import Gpu, TimedWarp
+from warpglass.timing.state import Core, Gpu, TimedWarp
 
 
 @compiled
 def dispatch(gpu: Gpu, place: int, now: int) -> None:
     """Start the next block in a free place. Places go to cores in rotation."""
-    machine, block, core = gpu.machine, gpu.blocks[place], place % gpu.core_count
-    turn = machine.grid.started_blocks
-    start_next_block(machine, place, core)
+    _hand_out(gpu, place, now)
+    _start(gpu, place)
+
+
+@compiled
+def refill_vacancies(gpu: Gpu, core: Core) -> None:
+    """At the end of a window, hands out blocks for the places that fell vacant in it."""
+    while core.vacated.count:
+        place = pop(core.vacated)
+        if gpu.dispatcher.handed_out < gpu.machine.grid.block_count:
+            block = gpu.blocks[place]
+            _hand_out(gpu, place, block.ends_at)
+            push(core.refilled, place)
+            set_up_at = max(block.started_at, int(core.launcher.free_at))
+            core.next_turn = min(core.next_turn, set_up_at + gpu.block_start_cycles)
+
+
+@compiled
+def start_refilled(gpu: Gpu, core: Core) -> None:
+    while core.refilled.count:
+        _start(gpu, pop(core.refilled))
+
+
+@compiled
+def _hand_out(gpu: Gpu, place: int, now: int) -> None:
+    block, dispatcher = gpu.blocks[place], gpu.dispatcher
+    block.turn = dispatcher.handed_out
+    dispatcher.handed_out += 1
     # Cores ask out of order within a window, so each joins the line as of the window's start.
-    handed_out = reserve(gpu.dispatcher, float(gpu.now), gpu.dispatch_cycles)
-    block.started_at = block.ends_at = max(now, int(handed_out))
-    weight = 1
-    if machine.grid.is_sample:
-        sampled = gpu.rest_of_chip.blocks[turn]
-        weight, sampled.dispatch_wait = sampled.weight, block.started_at - now
+    served_at = reserve(dispatcher.line, float(gpu.now), gpu.dispatch_cycles)
+    block.started_at = block.ends_at = max(now, int(served_at))
+    if gpu.machine.grid.is_sample:
+        gpu.rest_of_chip.blocks[block.turn].dispatch_wait = block.started_at - now
+
+
+@compiled_apart
+def _start(gpu: Gpu, place: int) -> None:
+    machine, block, core = gpu.machine, gpu.blocks[place], place % gpu.core_count
+    turn = block.turn
+    machine.worker.skipped_blocks = turn - machine.grid.started_blocks
+    start_next_block(machine, place, core)
+    weight = gpu.rest_of_chip.blocks[turn].weight if machine.grid.is_sample else 1
     block.running_warps = machine.warps_per_block
     for index in range(machine.warps_per_block):
         number = place * machine.warps_per_block + index
@@ -57,7 +91,11 @@ def retire(gpu: Gpu, warp: TimedWarp) -> None:
         record = gpu.block_records[warp.turn]
         record.core, record.start, record.end = warp.core, block.started_at, block.ends_at
         gpu.retired_blocks += 1
-        if machine.grid.started_blocks < machine.grid.block_count:
+        if gpu.refills_between_windows:
+            push(gpu.cores[warp.core].vacated, place)
+            return
+        await_earlier_cores(gpu, gpu.cores[warp.core])
+        if gpu.dispatcher.handed_out < machine.grid.block_count:
             _refill_cluster(gpu, first_place(machine, place))
 
 

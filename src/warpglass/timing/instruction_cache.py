@@ -4,7 +4,7 @@ Code is taken to stay in L2 once any core has fetched it, and to use none of the
 """
 
 from warpglass.devices.schema import Spec
-from warpglass.native.compiled import compiled, compiled_apart
+from warpglass.native.compiled import compiled
 from warpglass.native.structs import F64, I32, I64, Array, Struct, allocate, as_numpy
 from warpglass.timing.dram import mean_hit_latency, new_dram
 
@@ -57,15 +57,26 @@ def new_instruction_caches(
     return caches
 
 
-@compiled_apart
-def fetch_line(cache: InstructionCache, line: int, now: float) -> float:
-    """When the line is there."""
-    last = line + min(cache.lines_ahead, cache.line_count - 1)
-    if not (_holds(cache, line) and _holds(cache, last)):
-        for each in range(line, last + 1):
-            if not _holds(cache, each):
-                _ask_for(cache, each, now)
+@compiled
+def has_read_ahead(cache: InstructionCache, line: int) -> bool:
+    return _holds(cache, line) and _holds(cache, _furthest(cache, line))
+
+
+@compiled
+def read_ahead(cache: InstructionCache, line: int, now: float) -> None:
+    for each in range(line, _furthest(cache, line) + 1):
+        if not _holds(cache, each):
+            _ask_for(cache, each, now)
+
+
+@compiled
+def arrival_of(cache: InstructionCache, line: int) -> float:
     return cache.arrivals[_place(cache, line)]
+
+
+@compiled
+def _furthest(cache: InstructionCache, line: int) -> int:
+    return line + min(cache.lines_ahead, cache.line_count - 1)
 
 
 @compiled

@@ -12,19 +12,16 @@ from warpglass.timing import async_work, scoreboard
 from warpglass.timing.async_work import Role
 from warpglass.timing.backlog import drop_work, next_pc
 from warpglass.timing.cluster_links import cross
+from warpglass.timing.core_order import await_earlier_cores
 from warpglass.timing.event_edits import was_asked_early
-from warpglass.timing.fetch import (
-    charge,
-    has_next,
-    is_lead_in,
-    prepare_next,
-)
+from warpglass.timing.fetch import has_next, prepare_next
 from warpglass.timing.load_store import (
     access_memory,
     access_on_chip,
     load_constant,
     swap_until_done,
 )
+from warpglass.timing.outbox import UNKNOWN, has_room, leave_open
 from warpglass.timing.prefetching import prefetch_sets
 from warpglass.timing.queueing import Server, next_free, occupy, reserve
 from warpglass.timing.recorder import Unit
@@ -35,6 +32,7 @@ from warpglass.timing.scoreboard import LAST_LONG_LOAD, LAST_SHORT_LOAD
 from warpglass.timing.stalls import Stall
 from warpglass.timing.state import Core, Gpu, TimedWarp
 from warpglass.timing.texture_unit import fetch_texels
+from warpglass.timing.waits import charge, is_lead_in
 
 
 @compiled
@@ -59,8 +57,7 @@ def issue(gpu: Gpu, core: Core, scheduler: Scheduler, warp: TimedWarp, now: int)
             return False
         pc = next_pc(warp.backlog)
         if not gpu.ops[pc].is_co_issued or pc != warp.last_pc + 1:
-            prepare_next(gpu, scheduler, warp)
-            return True
+            return prepare_next(gpu, scheduler, warp)
 
 
 @compiled_inline
@@ -102,6 +99,9 @@ def _execute(
     ready_at, producer, stall = start + op.latency, pc, op.result_stall
     if op.is_co_issued:  # on a result of the same issue
         entry = scoreboard.last_to_arrive(warp.scoreboard, op.dependences)
+        if entry.ready_at >= UNKNOWN:
+            await_earlier_cores(gpu, core)
+            entry = scoreboard.last_to_arrive(warp.scoreboard, op.dependences)
         if entry.ready_at > ready_at:
             ready_at, producer, stall = entry.ready_at, entry.producer, entry.stall
     scoreboard.expect(warp.scoreboard, op.dependences, ready_at, producer, stall)
@@ -184,7 +184,9 @@ def access(
     if work.remote_bytes:
         done = max(done, cross(core.cluster_link, work.remote_bytes, float(now)))
     if work.request_count or work.samples:
-        action = gpu.tally.counts[work.pc].action
+        action, stall = gpu.tally.counts[work.pc].action, Stall.LONG_SCOREBOARD
+        if unit.outbox.is_open and not _may_post(gpu, core, warp, work):
+            await_earlier_cores(gpu, core)
         if gpu.is_large:
             prefetch_sets(gpu, core, requests[0].line)
         if unit.is_in_sample:
@@ -195,9 +197,13 @@ def access(
             arrival = access_memory(unit, gpu.l2, requests, work, action, op.skips_l1, float(now))
         if unit.is_in_sample:
             account(unit.rest_of_chip, warp.turn, unit.l1, gpu.l2, 1)
+        if unit.outbox.awaited:
+            unknown = leave_open(unit.outbox, warp.number, work.pc, arrival)
+            scoreboard.expect(warp.scoreboard, op.dependences, unknown, work.pc, stall)
+            return
         if action != Action.LOAD:
             warp.stores_done_at = max(warp.stores_done_at, arrival)
-        done, stall = max(done, arrival), Stall.LONG_SCOREBOARD
+        done = max(done, arrival)
         if gpu.edits.is_on and was_asked_early(gpu.edits, warp.number, work.pc):
             done = float(now)
     if gpu.loads_return_in_order and op.dependences.write_count:
@@ -218,3 +224,10 @@ def access(
             )
         elif op.role == Role.TEST:
             async_work.await_phase(warp.scoreboard, op.dependences, phases, work.phase)
+
+
+@compiled
+def _may_post(gpu: Gpu, core: Core, warp: TimedWarp, work: Work) -> bool:
+    """Whether only the access's own registers, and later fences, will need to know its time."""
+    is_plain = gpu.ops[work.pc].role == Role.NONE and not work.passes | work.samples
+    return is_plain and not warp.is_watched and has_room(core.load_store.outbox, work.request_count)

@@ -7,11 +7,12 @@ from warpglass.counters.tally import Action, Work
 from warpglass.devices.schema import Spec
 from warpglass.native.compiled import compiled, compiled_apart
 from warpglass.native.primitives import count_bits
-from warpglass.native.structs import F64, I64, Array, Bool, Inline, Ref, Struct, allocate
+from warpglass.native.structs import F64, I64, Array, Bool, Inline, Ref, Struct
 from warpglass.timing import l2, links, outer_cache, rest_of_chip
-from warpglass.timing.cache import Cache, arrival_of, fill, find_or_make
+from warpglass.timing.cache import Cache, fill, find_or_make
 from warpglass.timing.constant_cache import ConstantCache, when_held
 from warpglass.timing.links import Home, Links
+from warpglass.timing.outbox import Outbox, later, later_than_line, note_fill, post
 from warpglass.timing.outer_cache import OuterCache
 from warpglass.timing.queueing import (
     Server,
@@ -47,8 +48,6 @@ class LoadStoreUnit(Struct):
     shared_path: Server
     constant_path: Server
     constant_cache: ConstantCache
-    contested_words: Array[Server]
-    """By a hash. While one warp's compare-and-swap loop changes a word, the others' trips fail."""
     has_shared_path: Bool
     writes_back: Bool
     writes_local_through: Bool
@@ -58,6 +57,7 @@ class LoadStoreUnit(Struct):
     partition: I64
     """Of the L2 cache, that is nearest."""
     outstanding: Slots
+    outbox: Outbox
     inbound: Server
     outbound: Server
     eviction: Request
@@ -80,6 +80,8 @@ class LoadStoreUnit(Struct):
     atomic_cycles_per_sector: F64
     header_cycles: F64
     atomic_loop_cycles: F64
+    contested_words: Annotated[Array[Server], Inline(_CONTESTED_WORDS)]
+    """By a hash. While one warp's compare-and-swap loop changes a word, the others' trips fail."""
 
 
 def new_load_store_unit(
@@ -89,7 +91,6 @@ def new_load_store_unit(
     sector_cycles = unit.sector_bytes / unit.port_bytes_per_cycle
     return LoadStoreUnit(
         constant_cache=constants,
-        contested_words=allocate(Server, _CONTESTED_WORDS),
         shared_queue=Queue(entries=new_slots(spec.shared.queue_depth)),
         global_queue=Queue(entries=new_slots(unit.queue_depth)),
         has_shared_path=spec.shared.placement == "separate",
@@ -156,7 +157,7 @@ def access_memory(
     skips_l1: bool,
     now: float,
 ) -> float:
-    """When the last of the data has come."""
+    """When the last of the data has come, apart from any that the outbox still awaits."""
     count = work.request_count
     duration = max(
         _data_cycles(unit, requests, work), _tag_cycles(unit, requests, count), unit.issue_cycles
@@ -174,7 +175,8 @@ def access_memory(
         )
         if not stays or skips_l1 or unit.l1.sets == 0:
             sent = _departure(unit, request.sectors, action, start)
-            done = max(done, _send(unit, beyond, request, request.sectors, action, sent))
+            answer = _send(unit, beyond, request, request.sectors, action, sent)
+            done = later(unit.outbox, done, answer)
             continue
         line = find_or_make(unit.l1, request.line)
         if unit.l1.evicted_sectors:
@@ -192,8 +194,10 @@ def access_memory(
         unit.l1.sectors_missed += count_bits(missing)
         if missing:
             sent = _departure(unit, missing, Action.LOAD, start)
-            fill(line, missing, _send(unit, beyond, request, missing, Action.LOAD, sent))
-        done = max(done, arrival_of(line, request.sectors))
+            answer = _send(unit, beyond, request, missing, Action.LOAD, sent)
+            fill(line, missing, answer)
+            note_fill(unit.outbox, line, answer)
+        done = later_than_line(unit.outbox, done, line, request.sectors)
     _enqueue(unit.global_queue, now, sent)
     return done
 
@@ -255,18 +259,28 @@ def _departure(unit: LoadStoreUnit, sectors: int, action: int, start: float) -> 
 def _send(
     unit: LoadStoreUnit, beyond: l2.L2, request: Request, sectors: int, action: int, when: float
 ) -> float:
+    if unit.outbox.is_open:
+        done = post(unit.outbox, request, sectors, action, when, unit.outstanding.oldest)
+    else:
+        done = answer_time(unit, beyond, request, sectors, action, when)
+    occupy(unit.outstanding, done)
+    return done
+
+
+@compiled
+def answer_time(
+    unit: LoadStoreUnit, beyond: l2.L2, request: Request, sectors: int, action: int, when: float
+) -> float:
+    """Of a request that leaves the core, from whichever memory serves it."""
     near = unit.partition
     home = links.touch(unit.links, request.line * beyond.line_bytes) if unit.has_links else 0
     if home != Home.OWN:
-        done = links.serve(unit.links, beyond, home, sectors, action, when)
-    elif unit.is_in_sample:
-        done = rest_of_chip.serve(unit.rest_of_chip, beyond, near, request, sectors, action, when)
-    elif unit.has_array_cache and action == Action.LOAD:
-        done = _through_array_cache(unit, beyond, request, sectors, when)
-    else:
-        done = l2.serve(beyond, near, request, sectors, action, when)
-    occupy(unit.outstanding, done)
-    return done
+        return links.serve(unit.links, beyond, home, sectors, action, when)
+    if unit.is_in_sample:
+        return rest_of_chip.serve(unit.rest_of_chip, beyond, near, request, sectors, action, when)
+    if unit.has_array_cache and action == Action.LOAD:
+        return _through_array_cache(unit, beyond, request, sectors, when)
+    return l2.serve(beyond, near, request, sectors, action, when)
 
 
 @compiled_apart

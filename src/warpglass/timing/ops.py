@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from warpglass.devices.schema import Spec
 from warpglass.engine.program import EXCHANGE, Program
-from warpglass.ir.effects import access_size, is_ordered
+from warpglass.ir.effects import access_size, is_access, is_ordered
 from warpglass.ir.instructions import Instruction, Register, Space
 from warpglass.ir.opcodes import Trait
 from warpglass.lowering.assignment import assign_costs
@@ -27,6 +27,8 @@ class TimedProgram(NamedTuple):
     costs: list[Cost]
     ops: Array[TimedOp]
     scoreboard_entries: int
+    loads_constants: bool
+    has_textures: bool
 
     @property
     def combined_atomics(self) -> set[int]:
@@ -36,7 +38,8 @@ class TimedProgram(NamedTuple):
 def time_program(program: Program, spec: Spec) -> TimedProgram:
     costs = assign_costs(program.bodies, spec)
     ops, entries = _timed_ops(program, costs, spec)
-    return TimedProgram(costs, array_of(TimedOp, ops), entries)
+    uses = any(op.is_constant_load for op in ops), program.has_trait(Trait.TEXTURE)
+    return TimedProgram(costs, array_of(TimedOp, ops), entries, *uses)
 
 
 def _timed_ops(program: Program, costs: list[Cost], spec: Spec) -> tuple[list[TimedOp], int]:
@@ -113,6 +116,11 @@ def _must_see_others(instruction: Instruction, spec: Spec) -> bool:
     return is_shared_load and is_wide and spec.l1.write_policy == "through"
 
 
+def _meets_other_blocks(instruction: Instruction) -> bool:
+    is_on_buffer = is_access(instruction) and instruction.space <= Space.GLOBAL
+    return is_ordered(instruction) and (is_on_buffer or instruction.has_trait(Trait.BULK))
+
+
 def _timed_op(instruction: Instruction, cost: Cost, spec: Spec) -> TimedOp:
     op = TimedOp(
         pipe=cost.pipe,
@@ -129,6 +137,7 @@ def _timed_op(instruction: Instruction, cost: Cost, spec: Spec) -> TimedOp:
         lead_in_count=len(cost.lead_in),
         is_fence=spec.load_store.fence_cycles > 0 and _is_wide_fence(instruction),
         skips_l1="cg" in instruction.modifiers or _must_see_others(instruction, spec),
+        meets_other_blocks=_meets_other_blocks(instruction),
         role=role_of(instruction),
     )
     if cost.pipe in ARITHMETIC_PIPES:

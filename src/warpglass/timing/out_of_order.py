@@ -12,16 +12,7 @@ from warpglass.native.primitives import count_bits, set_bits
 from warpglass.timing import reorder_buffer
 from warpglass.timing.backlog import drop_work, is_empty, next_pc
 from warpglass.timing.core import first_turn
-from warpglass.timing.fetch import (
-    buffer_of,
-    charge,
-    has_next,
-    has_used_time_slice,
-    hold,
-    is_lead_in,
-    pipe_of_step,
-    prepare_next,
-)
+from warpglass.timing.fetch import has_next, prepare_next
 from warpglass.timing.issue import (
     access,
     leave_running,
@@ -31,6 +22,7 @@ from warpglass.timing.issue import (
 )
 from warpglass.timing.queueing import NEVER
 from warpglass.timing.reorder_buffer import ReorderBuffer, entry_of, next_retirement, requests_of
+from warpglass.timing.running_ahead import buffer_of, has_used_time_slice
 from warpglass.timing.scheduler import (
     Scheduler,
     first_ready_at,
@@ -40,6 +32,7 @@ from warpglass.timing.scheduler import (
 )
 from warpglass.timing.stalls import Stall
 from warpglass.timing.state import Core, Gpu, TimedWarp
+from warpglass.timing.waits import charge, hold, is_lead_in, pipe_of_step
 from warpglass.timing.waking import start_parked_warps
 
 
@@ -135,10 +128,8 @@ def _issue_turn(gpu: Gpu, core: Core, scheduler: Scheduler, share: int, now: int
                 left -= 1
             _enter(gpu, warp, now)
         is_held = is_empty(warp.backlog) and has_work and _must_drain(gpu, warp)
-        if warp.steps_done or is_held:
-            hold(gpu, scheduler, warp)
-        elif has_next(gpu, warp):
-            prepare_next(gpu, scheduler, warp)
+        is_known = warp.steps_done > 0 or is_held
+        if is_known or (has_next(gpu, warp) and prepare_next(gpu, scheduler, warp)):
             hold(gpu, scheduler, warp)
         start_parked_warps(gpu, core, now)
 

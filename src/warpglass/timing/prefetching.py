@@ -8,12 +8,12 @@ from warpglass.engine.state import Machine, Warp
 from warpglass.native.compiled import compiled, compiled_apart
 from warpglass.native.primitives import prefetch, set_bits
 from warpglass.native.structs import I64, Array, address_of, rest
-from warpglass.timing.cache import Cache
-from warpglass.timing.queueing import scatter
+from warpglass.timing.cache import Cache, first_way
 from warpglass.timing.scheduler import SLOTS, ready_by
-from warpglass.timing.state import Core, Gpu
+from warpglass.timing.state import Core, Gpu, core_at
 
 WARPS_IN_HOST_CACHE = 256
+CORES_AHEAD = 3
 
 _LINE_BYTES = 64
 _USUAL_SLOTS = 16
@@ -22,17 +22,16 @@ _USUAL_REGISTER_BYTES = 4096
 
 
 @compiled_apart
-def prefetch_after(gpu: Gpu, number: int, until: int) -> None:
-    """For the next three cores. The nearer one is, the further its pointers are followed."""
-    number = _following(gpu, number)
-    if gpu.cores[number].next_turn < until:
-        _prefetch_accesses(gpu, gpu.cores[number])
-    number = _following(gpu, number)
-    if gpu.cores[number].next_turn < until:
-        _prefetch_warps(gpu, gpu.cores[number], until)
-    number = _following(gpu, number)
-    if gpu.cores[number].next_turn < until:
-        _prefetch_schedulers(gpu, gpu.cores[number])
+def prefetch_cores(gpu: Gpu, positions: Array[I64], until: int) -> None:
+    """For the three cores to come. The nearer one is, the further its pointers are followed."""
+    first, second = core_at(gpu, positions[0]), core_at(gpu, positions[1])
+    third = core_at(gpu, positions[2])
+    if first.next_turn < until:
+        _prefetch_accesses(gpu, first)
+    if second.next_turn < until:
+        _prefetch_warps(gpu, second, until)
+    if third.next_turn < until:
+        _prefetch_schedulers(gpu, third)
 
 
 @compiled_apart
@@ -51,13 +50,8 @@ def prefetch_registers(machine: Machine, warp: Warp) -> None:
 
 
 @compiled
-def _following(gpu: Gpu, number: int) -> int:
-    return number + 1 if number + 1 < gpu.core_count else 0
-
-
-@compiled
 def _prefetch_schedulers(gpu: Gpu, core: Core) -> None:
-    _prefetch_all(address_of(core), address_of(core.texture_unit))
+    _prefetch_all(address_of(core), address_of(core.load_store.contested_words))
     for index in range(gpu.schedulers_per_core):
         scheduler = core.schedulers[index]
         _prefetch_row(scheduler.eligible_at)
@@ -103,18 +97,33 @@ def _prefetch_accesses(gpu: Gpu, core: Core) -> None:
 @compiled
 def prefetch_sets(gpu: Gpu, core: Core, line: int) -> None:
     """Where the caches will look for it."""
-    _prefetch_set(core.load_store.l1, line)
-    for partition in range(gpu.l2.partition_count):
-        _prefetch_set(gpu.l2.partitions[partition], line)
+    if core.load_store.l1.sets:
+        _prefetch_set(core.load_store.l1, first_way(core.load_store.l1, line))
+    if not core.load_store.outbox.is_open:
+        _prefetch_in_l2(gpu, line)
 
 
 @compiled
-def _prefetch_set(cache: Cache, line: int) -> None:
-    if cache.sets:
-        first = scatter(line, cache.sets) * cache.ways
-        prefetch(address_of(rest(cache.tags, first)))
-        prefetch(address_of(rest(cache.last_uses, first)))
-        prefetch(address_of(cache.lines[first]))
+def prefetch_messages(gpu: Gpu, core: Core) -> None:
+    """What it takes to serve a core's outbox."""
+    outbox = core.load_store.outbox
+    for index in range(outbox.count):
+        _prefetch_in_l2(gpu, outbox.messages[index].request.line)
+
+
+@compiled
+def _prefetch_in_l2(gpu: Gpu, line: int) -> None:
+    partitions = gpu.l2.partitions
+    if partitions[0].sets:
+        first = first_way(partitions[0], line)
+        for partition in range(gpu.l2.partition_count):
+            _prefetch_set(partitions[partition], first)
+
+
+@compiled
+def _prefetch_set(cache: Cache, first: int) -> None:
+    _prefetch_row(rest(cache.tags, first))
+    _prefetch_row(rest(cache.last_uses, first))
 
 
 @compiled

@@ -24,7 +24,8 @@ class Slots(Struct):
 
 
 def new_slots(count: int) -> Slots:
-    return Slots(free_at=allocate(F64, count), count=count)
+    """Spare words keep it off the host's cache lines of another core's."""
+    return Slots(free_at=allocate(F64, count + 8), count=count)
 
 
 @compiled

@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 from warpglass.devices import running_warps
 from warpglass.devices.schema import Spec
@@ -59,13 +59,18 @@ def block_times(gpu: Gpu) -> BlockTimes:
 
 
 def named_stalls(cycles: Array[I64]) -> Stalls:
-    counts = zip(_STALL_NAMES, cast(Iterable[int], cycles), strict=True)
+    counts = zip(_STALL_NAMES, _listed(cycles), strict=True)
     return {name: count for name, count in counts if count}
 
 
 def charged_cycles(charges: Charges) -> tuple[int, int]:
     """Those spent and those caused, for whatever reason."""
-    return sum(cast(Iterable[int], charges.spent)), sum(cast(Iterable[int], charges.caused))
+    return sum(_listed(charges.spent)), sum(_listed(charges.caused))
+
+
+def _listed(row: Any) -> list[int]:
+    """A slice is several times as quick as iterating."""
+    return cast(list[int], row[:])
 
 
 def active_core_cycles(gpu: Gpu) -> int:
@@ -92,16 +97,17 @@ def _metrics(gpu: Gpu, spec: Spec) -> Metrics:
 
 def _resources(gpu: Gpu, spec: Spec) -> list[Resource]:
     l2, cores = gpu.l2, [gpu.cores[number] for number in range(gpu.core_count)]
-    schedulers = [core.schedulers[index] for core in cores for index in range(spec.core.schedulers)]
+    column = functools.partial(as_numpy, cores[0].schedulers, len(cores) * spec.core.schedulers)
+    pipes = column("pipes")["busy"]
     units = [core.load_store for core in cores]
 
     def of_cores(name: str, kind: str, busy: Iterable[float]) -> Resource:
         return _resource(name, kind, list(busy), spec.chip.cores / gpu.core_count)
 
     found = [
-        of_cores("issue", "compute", (each.issued for each in schedulers)),
+        of_cores("issue", "compute", column("issued").tolist()),
         *(
-            of_cores(pipe.name.lower(), "compute", (each.pipes[pipe].busy for each in schedulers))
+            of_cores(pipe.name.lower(), "compute", pipes[:, pipe].tolist())
             for pipe in (*ARITHMETIC_PIPES, Pipe.SCALAR)
         ),
         of_cores("load_store", "memory", (unit.data_path.busy for unit in units)),

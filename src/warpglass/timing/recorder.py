@@ -3,10 +3,9 @@
 from enum import IntEnum
 from typing import Annotated
 
-from warpglass.counters.coalescer import Request
-from warpglass.counters.tally import Tally, Work
+from warpglass.counters.tally import Work
 from warpglass.engine.state import Event, Machine, OpKind
-from warpglass.native.compiled import compiled
+from warpglass.native.compiled import compiled, compiled_rare
 from warpglass.native.primitives import count_bits
 from warpglass.native.structs import I32, I64, U8, Array, Bool, Inline, Struct, allocate, rest
 from warpglass.timing.queueing import NEVER
@@ -102,12 +101,33 @@ def has_room_for_span(recorder: Recorder, start: int, now: int) -> bool:
 
 
 @compiled
+def has_news(recorder: Recorder, machine: Machine, warp: int, turn: int, work: Array[Work]) -> bool:
+    """Whether the last advance, once it has been counted, has anything to be recorded."""
+    if _is_followed(recorder, warp, turn):
+        return True
+    for index in range(machine.trace.event_count):
+        event = machine.trace.events[index]
+        is_worse = _severity(machine, event, work[index]) > recorder.sightings[event.pc].severity
+        if is_worse or _is_new_parting(recorder, machine, index):
+            return True
+    return False
+
+
+@compiled
+def _is_followed(recorder: Recorder, warp: int, turn: int) -> bool:
+    trace = recorder.traces[recorder.latest_traces[warp]]
+    return 0 < trace.count < TRACE_STEPS and trace.warp == warp and trace.turn == turn
+
+
+@compiled_rare
 def follow_lanes(recorder: Recorder, machine: Machine, warp: int, turn: int) -> None:
     """Add the last advance to the warp's trace, or start one where lanes part at a new place."""
     trace, first = recorder.traces[recorder.latest_traces[warp]], 0
-    if not (0 < trace.count < TRACE_STEPS and trace.warp == warp and trace.turn == turn):
-        parting = _new_parting(recorder, machine)
-        if parting < 0:
+    if not _is_followed(recorder, warp, turn):
+        parting, count = 0, machine.trace.event_count
+        while parting < count and not _is_new_parting(recorder, machine, parting):
+            parting += 1
+        if parting == count:
             return
         trace, first = (
             recorder.traces[recorder.trace_count],
@@ -125,16 +145,13 @@ def follow_lanes(recorder: Recorder, machine: Machine, warp: int, turn: int) -> 
 
 
 @compiled
-def _new_parting(recorder: Recorder, machine: Machine) -> int:
-    """Its place among the events, or -1. Predication leaves half the traces to branches."""
-    if recorder.trace_count < TRACES:
-        for index in range(machine.trace.event_count):
-            pc = machine.trace.events[index].pc
-            if _lanes_part(machine, index) and not recorder.sightings[pc].has_parted:
-                is_branch = machine.ops[pc].kind != OpKind.COMPUTE
-                if is_branch or 2 * recorder.trace_count < TRACES:
-                    return index
-    return -1
+def _is_new_parting(recorder: Recorder, machine: Machine, index: int) -> bool:
+    """Predication leaves half the traces to branches."""
+    pc = machine.trace.events[index].pc
+    if recorder.sightings[pc].has_parted or not _lanes_part(machine, index):
+        return False
+    is_branch = machine.ops[pc].kind != OpKind.COMPUTE
+    return recorder.trace_count < (TRACES if is_branch else TRACES // 2)
 
 
 @compiled
@@ -150,26 +167,19 @@ def _lanes_part(machine: Machine, index: int) -> bool:
 
 
 @compiled
-def keep_worst_accesses(
-    recorder: Recorder, machine: Machine, tally: Tally, work: Array[Work], requests: Array[Request]
-) -> None:
-    """Of the last advance, once it has been counted."""
-    for index in range(machine.trace.event_count if machine.trace.next_row else 0):
+def _severity(machine: Machine, event: Event, item: Work) -> int:
+    """Among equal accesses, the one with the most lanes makes the best picture."""
+    cost = item.passes + item.transactions
+    return cost * 2 * machine.warp_size + count_bits(event.lanes) if cost else 0
+
+
+@compiled_rare
+def keep_worst_accesses(recorder: Recorder, machine: Machine, work: Array[Work]) -> None:
+    for index in range(machine.trace.event_count):
         event, item = machine.trace.events[index], work[index]
-        if not item.passes and not item.request_count:
-            continue
-        transactions = 0
-        for number in range(item.request_count):
-            sectors = requests[number].sectors
-            transactions += 1 if tally.coalescer.needs_order else count_bits(sectors)
-        requests = rest(requests, item.request_count)
-        if item.samples:  # a fetch has no one address for each lane to show
-            continue
-        # Among equals, the one with the most lanes makes the best picture.
-        severity = (item.passes + transactions) * 2 * machine.warp_size + count_bits(event.lanes)
-        seen = recorder.sightings[event.pc]
+        seen, severity = recorder.sightings[event.pc], _severity(machine, event, item)
         if severity > seen.severity:
-            seen.severity, seen.lanes, seen.transactions = severity, event.lanes, transactions
+            seen.severity, seen.lanes, seen.transactions = severity, event.lanes, item.transactions
             seen.passes, seen.conflicts = item.passes, item.conflicts
             kept = rest(recorder.addresses, event.pc * 2 * machine.warp_size)
             for lane in range(machine.ops[event.pc].address_rows * machine.warp_size):

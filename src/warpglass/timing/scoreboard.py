@@ -52,3 +52,12 @@ def expect(
     for index in range(dependences.write_count):
         entry = board[dependences.entries[index]]
         entry.ready_at, entry.producer, entry.stall = ready_at, pc, stall
+
+
+@compiled
+def revise(board: Array[Entry], dependences: Dependences, expected: int, ready_at: int) -> None:
+    """The results that are still `expected` then, and have not been written over."""
+    for index in range(dependences.write_count):
+        entry = board[dependences.entries[index]]
+        if entry.ready_at == expected:
+            entry.ready_at = ready_at

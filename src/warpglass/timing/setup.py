@@ -24,14 +24,23 @@ from warpglass.timing.links import Window, new_links
 from warpglass.timing.load_store import new_load_store_unit
 from warpglass.timing.ops import TimedProgram
 from warpglass.timing.outer_cache import new_array_caches
-from warpglass.timing.prefetching import WARPS_IN_HOST_CACHE
+from warpglass.timing.prefetching import CORES_AHEAD, WARPS_IN_HOST_CACHE
 from warpglass.timing.queueing import NEVER
 from warpglass.timing.recorder import new_recorder
 from warpglass.timing.reorder_buffer import ReorderBuffer, new_reorder_buffer
 from warpglass.timing.scheduler import NO_SLOT, Scheduler
 from warpglass.timing.scoreboard import Entry
 from warpglass.timing.stalls import Charges
-from warpglass.timing.state import BlockRecord, BulkUnit, Core, Gpu, TimedBlock, TimedWarp
+from warpglass.timing.state import (
+    WINDOW_CYCLES,
+    BlockRecord,
+    BulkUnit,
+    Core,
+    Dispatcher,
+    Gpu,
+    TimedBlock,
+    TimedWarp,
+)
 from warpglass.timing.texture_unit import new_texture_unit
 
 _MAX_REORDERED = 2**23
@@ -54,26 +63,22 @@ def new_gpu(
     requests = machine.warp_size * requests_per_lane(program.instructions)
     requests_per_warp = accesses * requests
     queue_depth = spec.core.execute_queue_depth * spec.core.decoupled
-    machine.trace.is_on = True
     l2 = new_l2(spec, chip.l2_partitions, chip.l3)
     l2.compulsory = new_compulsory_traffic(launch.memory, spec)
     code_lines = timed.ops[len(timed.costs) - 1].code_line + 1
     code = new_instruction_caches(spec, core_count, code_lines, program in chip.programs)
     chip.programs.add(program)
-    return Gpu(
+    gpu = Gpu(
         machine=machine,
-        tally=new_tally(program.instructions, timed.combined_atomics, spec),
         ops=timed.ops,
-        charges=allocate(Charges, len(timed.costs)),
         warps=allocate(TimedWarp, warps),
         blocks=allocate(TimedBlock, machine.grid.places),
-        cores=array_of(Core, _cores(spec, timed, code, shared_capacity)),
+        cores=array_of(Core, _cores(spec, timed, code, shared_capacity, machine.grid.places)),
         l2=l2,
+        dispatcher=Dispatcher(),
+        worker_count=1,
         recorder=new_recorder(len(timed.costs), warps, machine.warp_size),
         access_log=new_access_log(program.instructions, machine),
-        warp_loads=allocate(I64, machine.warps_per_block),
-        work=allocate(Work, work_per_warp),
-        requests=allocate(Request, requests_per_warp),
         backlog_work=allocate(Work, warps * work_per_warp, sparse=True),
         work_per_warp=work_per_warp,
         backlog_requests=allocate(Request, warps * requests_per_warp, sparse=True),
@@ -90,6 +95,9 @@ def new_gpu(
         block_start_cycles=spec.core.block_start_cycles,
         warp_start_cycles=spec.core.warp_start_cycles,
         dispatch_cycles=spec.chip.dispatch_cycles * spec.core_speed,
+        refills_between_windows=spec.core.block_start_cycles >= WINDOW_CYCLES
+        and machine.grid.cluster_size == 1
+        and not (spec.vliw.slots or spec.core.hardware_threads),
         pools_fp64=spec.pipes.pools_fp64,
         issue_width=spec.core.issue_width,
         is_superscalar=spec.core.superscalar,
@@ -112,6 +120,19 @@ def new_gpu(
         now=chip.clock + spec.chip.launch_cycles,
         block_records=allocate(BlockRecord, machine.grid.block_count),
     )
+    give_counters(gpu, launch, timed, spec)
+    return gpu
+
+
+def give_counters(gpu: Gpu, launch: Launch, timed: TimedProgram, spec: Spec) -> None:
+    """And all else that a worker writes to, whichever core it is running."""
+    gpu.machine.trace.is_on = True
+    gpu.tally = new_tally(launch.program.instructions, timed.combined_atomics, spec)
+    gpu.charges = allocate(Charges, len(timed.costs))
+    gpu.warp_loads = allocate(I64, gpu.machine.warps_per_block)
+    gpu.own_positions = allocate(I64, gpu.core_count + CORES_AHEAD)
+    gpu.work = allocate(Work, gpu.work_per_warp)
+    gpu.requests = allocate(Request, gpu.requests_per_warp)
 
 
 def connect(gpu: Gpu, spec: Spec, windows: Mapping[int, Window]) -> None:
@@ -144,13 +165,18 @@ def _buffers(
 
 
 def _cores(
-    spec: Spec, timed: TimedProgram, code: list[InstructionCache], shared_capacity: int
+    spec: Spec,
+    timed: TimedProgram,
+    code: list[InstructionCache],
+    shared_capacity: int,
+    all_places: int,
 ) -> list[Core]:
+    places = -(-all_places // len(code))
     l1_bytes = max(spec.l1.size_kib * 1024 - shared_capacity * spec.l1.holds_shared, 0)
     caches = new_caches(len(code), l1_bytes, spec.load_store.line_bytes, spec.l1.ways)
-    # Caches are slow to make, so those that no instruction uses are made once for all cores.
-    loads_constants = any(timed.ops[pc].is_constant_load for pc in range(len(timed.costs)))
-    constants = new_constant_caches(spec, len(code) if loads_constants else 1)
+    # Units are slow to make, so those that no instruction uses are made once for all cores.
+    constants = new_constant_caches(spec, len(code) if timed.loads_constants else 1)
+    textures = [new_texture_unit(spec) for _ in range(len(code) if timed.has_textures else 1)]
     arrays, link = new_array_caches(spec), new_cluster_link(spec)
     bulk = BulkUnit(line_cycles=1 / spec.bulk.lines_per_cycle, latency=spec.bulk.latency_cycles)
     is_greedy = spec.core.scheduling == "greedy-then-oldest"
@@ -169,10 +195,12 @@ def _cores(
         Core(
             schedulers=rest(schedulers, number * spec.core.schedulers),
             next_turn=NEVER,
+            vacated=new_fifo(places),
+            refilled=new_fifo(places),
             runnable=new_fifo(spec.limits.warps_per_core if spec.core.hardware_threads else 0),
             instruction_cache=code[number],
             bulk_unit=bulk,
-            texture_unit=new_texture_unit(spec),
+            texture_unit=textures[number % len(textures)],
             cluster_link=link,
             load_store=new_load_store_unit(
                 spec,

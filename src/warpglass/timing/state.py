@@ -5,6 +5,7 @@ from typing import Annotated
 from warpglass.counters.coalescer import Request
 from warpglass.counters.tally import Tally, Work
 from warpglass.engine.state import Machine
+from warpglass.native.compiled import compiled
 from warpglass.native.fifo import Fifo
 from warpglass.native.structs import F64, I32, I64, U8, Array, Bool, Inline, Ref, Struct
 from warpglass.timing.access_log import AccessLog
@@ -23,6 +24,11 @@ from warpglass.timing.scheduler import Scheduler
 from warpglass.timing.scoreboard import Dependences, Entry
 from warpglass.timing.stalls import Charges
 from warpglass.timing.texture_unit import TextureUnit
+from warpglass.timing.workers import Gap, Workers
+
+WINDOW_CYCLES = 32
+"""Each core runs this far before the next has its turn, which keeps its state in the host's
+caches. It is short beside the time that anything takes to get from one core to another."""
 
 
 class TimedStep(Struct):
@@ -69,6 +75,8 @@ class TimedOp(Struct):
     is_swap_loop: Bool
     """In shared memory, that is what this atomic becomes."""
     skips_l1: Bool
+    meets_other_blocks: Bool
+    """Its place among their instructions matters, as that of an atomic on a buffer does."""
     role: U8
     """In asynchronous work."""
     groups: Groups
@@ -102,12 +110,15 @@ class TimedWarp(Struct):
     """The last that it fetched."""
     is_parked: Bool
     """It has no next instruction until something else happens, such as a barrier opening."""
+    awaits_answer: Bool
+    """When its next instruction is ready depends on its core's outbox."""
     is_watched: Bool
     """The recorder wants its states."""
     backlog: Backlog
 
 
 class TimedBlock(Struct):
+    turn: I64
     running_warps: I64
     started_at: I64
     ends_at: I64
@@ -127,7 +138,11 @@ class BulkUnit(Struct):
 
 class Core(Struct):
     schedulers: Array[Scheduler]
+    """The next core's follow them."""
     next_turn: I64
+    vacated: Fifo
+    refilled: Fifo
+    """Places whose blocks have ended, and those that have a new one which has yet to start."""
     first_in_line: I64
     """Schedulers take turns at being first to the queues that they share."""
     instruction_cache: InstructionCache
@@ -139,6 +154,7 @@ class Core(Struct):
     """Sets up warps."""
     runnable: Fifo
     """Warps that wait for a hardware thread."""
+    gap: Gap
 
 
 class BlockRecord(Struct):
@@ -147,7 +163,14 @@ class BlockRecord(Struct):
     end: I64
 
 
+class Dispatcher(Struct):
+    line: Server
+    handed_out: I64
+
+
 class Gpu(Struct):
+    """Each worker has one. They share the cores, and what the `Ref`s but the first lead to."""
+
     machine: Ref[Machine]
     tally: Tally
     ops: Array[TimedOp]
@@ -155,10 +178,13 @@ class Gpu(Struct):
     warps: Array[TimedWarp]
     blocks: Array[TimedBlock]
     cores: Array[Core]
-    l2: L2
-    dispatcher: Server
-    recorder: Recorder
-    access_log: AccessLog
+    l2: Ref[L2]
+    dispatcher: Ref[Dispatcher]
+    recorder: Ref[Recorder]
+    access_log: Ref[AccessLog]
+    workers: Ref[Workers]
+    worker_count: I64
+    worker: I64
     edits: EventEdits
     warp_loads: Array[I64]
     """The instructions run, by a warp's place in its block."""
@@ -187,6 +213,8 @@ class Gpu(Struct):
     block_start_cycles: I64
     warp_start_cycles: F64
     dispatch_cycles: F64
+    refills_between_windows: Bool
+    """A block takes longer than a window to start, and none waits for one on another core."""
     pools_fp64: Bool
     issue_width: I64
     is_superscalar: Bool
@@ -207,8 +235,19 @@ class Gpu(Struct):
 
     launched_at: I64
     now: I64
+    first_core: I64
+    first_position: I64
+    own_positions: Array[I64]
+    """These three are of the window that starts now."""
     block_records: Array[BlockRecord]
     retired_blocks: I64
     warp_cycles: I64
     rest_of_chip: Ref[RestOfChip]
     """Only in a sample."""
+
+
+@compiled
+def core_at(gpu: Gpu, position: int) -> Core:
+    """In the order of the current window."""
+    number = gpu.first_core + position - gpu.first_position
+    return gpu.cores[number if number < gpu.core_count else number - gpu.core_count]

@@ -6,10 +6,11 @@ from warpglass.native.fifo import pop, push
 from warpglass.native.primitives import lowest_bit
 from warpglass.native.structs import rest
 from warpglass.timing.dispatch import assign_slot
-from warpglass.timing.fetch import charge, has_next, hold, prepare_next
+from warpglass.timing.fetch import has_next, prepare_next
 from warpglass.timing.queueing import reserve
 from warpglass.timing.stalls import Stall
 from warpglass.timing.state import Core, Gpu, TimedWarp
+from warpglass.timing.waits import charge, hold
 
 
 @compiled_rare
@@ -65,9 +66,8 @@ def _swap_in(gpu: Gpu, core: Core, now: int) -> None:
 def _resume(gpu: Gpu, warp: TimedWarp, stall: int, until: int) -> None:
     charge(gpu, warp, warp.last_pc, stall, until)
     warp.ready_at = warp.accounted_until
-    if has_next(gpu, warp):
-        core = gpu.cores[warp.core]
-        prepare_next(gpu, core.schedulers[warp.scheduler], warp)
+    core = gpu.cores[warp.core]
+    if has_next(gpu, warp) and prepare_next(gpu, core.schedulers[warp.scheduler], warp):
         hold(gpu, core.schedulers[warp.scheduler], warp)
         core.next_turn = min(core.next_turn, warp.ready_at)
 

@@ -1,0 +1,150 @@
+"""A profile on several host threads is the profile on one, in every figure."""
+
+import copy
+import itertools
+import math
+import threading
+
+import numpy as np
+import pytest
+
+import warpglass as wg
+from warpglass.engine import supervision
+from warpglass.timing import parallel
+
+SOURCE = """
+#include <cuda_pipeline.h>
+#define I (blockIdx.x * blockDim.x + threadIdx.x)
+__global__ void neighbours(int n, const int *order, const float *in, float *out) {
+    if (I > 0 && I < n - 7) out[I] = in[I - 1] + in[I] + in[I + 1];
+}
+__global__ void gather(int n, const int *order, const float *in, float *out) {
+    float sum = 0;
+    for (int k = 0; k < order[I] % 3; k++) sum += in[order[(I + k) % n]];
+    out[I] = sum;
+}
+__global__ void spill(int n, const int *order, const float *in, float *out) {
+    float table[48];
+    for (int k = 0; k < 48; k += 5) table[k] = in[I] + k;
+    out[I] = table[(n + threadIdx.x) % 10 * 5];
+}
+__global__ void rounding(int n, const int *order, const float *in, float *out) {
+    out[8 + I % (n - 8)] = 1;
+    __threadfence();
+    atomicAdd(&out[I % 8], in[I] * 1e4f);
+}
+__global__ void staged(int n, const int *order, const float *in, float *out) {
+    __shared__ float tile[128];
+    __pipeline_memcpy_async(&tile[threadIdx.x], &in[I], 4);
+    __pipeline_commit(), __pipeline_wait_prior(0), __syncthreads();
+    out[I] = tile[threadIdx.x * 2 % blockDim.x] + clock();
+}
+__global__ void long_code(int n, const int *order, const float *in, float *out) {
+    float x = in[I];
+    if (blockIdx.x % 9 == 8 && threadIdx.x < 32)
+#pragma unroll
+        for (int k = 0; k < 700; k++) x = x * x / 4 + k % 3;
+    out[I] = x;
+}
+__global__ void overrun(int n, const int *order, const float *in, float *out) {
+    out[I + (blockIdx.x > 90) * n] = in[I];
+}
+__global__ void relax(int n, const int *order, const float *in, float *out) {
+    if (in[order[I]] > 0.5f) out[I] = 0;
+}"""
+SMALL_CHIP = {"chip.cores": 7, "l2.size_kib": 320, "limits.blocks_per_core": 4}
+BLOCKS, THREADS = 120, 128
+
+
+@pytest.fixture(scope="module")
+def module():
+    return wg.Module(code=SOURCE)
+
+
+@pytest.fixture
+def shared_instructions(monkeypatch):
+    """Has workers start at once and go on whatever it costs, and lists what they run."""
+    monkeypatch.setattr(supervision, "_COSTLY_INSTRUCTIONS_PER_SLICE", 300)
+    monkeypatch.setattr(parallel, "_INSTRUCTIONS_ALONE", 1)
+    for name in "_STAKE", "_MOST_CREDIT":
+        monkeypatch.setattr(parallel, name, math.inf)
+    return listed_instructions(monkeypatch)
+
+
+def listed_instructions(monkeypatch, slowness=None):
+    counts, run = [], parallel.ParallelTiming._run
+
+    def listed(self, workers):
+        status, seconds, instructions = run(self, workers)
+        counts.append(instructions * (workers > 1))
+        if slowness:
+            seconds = 1e-7 * instructions * (slowness if workers > 1 else 1)
+        return status, seconds, instructions
+
+    monkeypatch.setattr(parallel.ParallelTiming, "_run", listed)
+    return counts
+
+
+def arguments(blocks=BLOCKS):
+    rng, n = np.random.default_rng(0), blocks * THREADS
+    return [n, rng.integers(0, n, n, np.int32), rng.random(n, np.float32), np.zeros(n, np.float32)]
+
+
+def profile_on(threads, monkeypatch, kernel, device, args):
+    monkeypatch.setenv("WARPGLASS_THREADS", str(threads))
+    args = copy.deepcopy(args)
+    profile = kernel.profile(args[0] // THREADS, THREADS, args, device=device, advice=False)
+    return profile.to_json(), args[-1].tobytes()
+
+
+@pytest.mark.parametrize(
+    ("name", "device"),
+    [
+        *itertools.product(
+            ["neighbours", "gather", "spill", "rounding", "staged", "long_code"], ["a100"]
+        ),
+        *itertools.product(["neighbours", "spill"], ["p100", "mi210", "mali-g76", "hd6970"]),
+    ],
+)
+def test_threads_change_no_figure_and_no_result(
+    name, device, module, shared_instructions, monkeypatch
+):
+    device = wg.device(device, SMALL_CHIP if device == "a100" else {"chip.cores": 6})
+    alone, *shared = (
+        profile_on(threads, monkeypatch, module.get_function(name), device, arguments())
+        for threads in (1, 2, 3)
+    )
+    assert shared == [alone, alone]
+    assert sum(shared_instructions) > 1000
+
+
+def test_the_same_thread_faults_and_the_workers_end(module, shared_instructions, monkeypatch):
+    messages, before = set(), set(threading.enumerate())
+    device = wg.device("a100", SMALL_CHIP)
+    for threads in 1, 2, 3:
+        with pytest.raises(wg.KernelFault) as fault:
+            profile_on(threads, monkeypatch, module.get_function("overrun"), device, arguments())
+        messages.add(str(fault.value))
+    assert len(messages) == 1
+    assert sum(shared_instructions) > 0
+    for each in set(threading.enumerate()) - before:
+        each.join(60)
+        assert not each.is_alive()
+
+
+@pytest.mark.parametrize("in_place", [False, True])
+def test_blocks_that_may_steer_one_another_by_a_race_stay_on_one_thread(
+    in_place, module, shared_instructions, monkeypatch
+):
+    args = arguments()
+    args[3] = args[2 if in_place else 3]
+    profile_on(2, monkeypatch, module.get_function("relax"), wg.device("a100", SMALL_CHIP), args)
+    assert (sum(shared_instructions) == 0) == in_place
+
+
+@pytest.mark.parametrize(("slowness", "least", "most"), [(0.6, 0.4, 1), (20, 0.001, 0.05)])
+def test_workers_run_only_while_they_save_time(slowness, least, most, module, monkeypatch):
+    counts = listed_instructions(monkeypatch, slowness)
+    monkeypatch.setenv("WARPGLASS_THREADS", "2")
+    profile = module.get_function("neighbours").profile(4000, THREADS, arguments(4000))
+    assert least < sum(counts) / profile.metrics["warp_instructions"] < most
