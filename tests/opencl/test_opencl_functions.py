@@ -68,6 +68,15 @@ def test_integer_multiplications():
         np.testing.assert_array_equal(found, expected[expression].astype(np.int32), expression)
 
 
+def test_mad24_is_one_instruction():
+    def instructions(body):
+        kernel = opencl(f"kernel void k(global int *v) {{ int x = v[get_local_id(0)]; {body}; }}")
+        profile = kernel.profile(1, 8, (np.ones(8, np.int32),), device="mali-g76", advice=False)
+        return profile.metrics["warp_instructions"]
+
+    assert instructions("*v = mad24(x, x, x)") == instructions("*v = x") + 1
+
+
 def test_half_loads_and_stores_round_as_told():
     kernel = opencl("""kernel void k(global const half *in, global half *out) {
         float x = vload_half(1, in) + 0x1p-12f;

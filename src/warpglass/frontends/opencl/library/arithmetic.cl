@@ -23,18 +23,27 @@ UNARY(float, rsqrt, native_rsqrt(x))
 BINARY(int, mul24, __nvvm_mul24_i(x, y))
 BINARY(uint, mul24, __nvvm_mul24_ui(x, y))
 
-#define MULTIPLY_ADD(width, type, name, multiply) \
-    BUILTIN type##width name(type##width x, type##width y, type##width z) { return multiply(x, y) + z; }
-#define MAD_HI(type) EACH_WIDTH(MULTIPLY_ADD, type, mad_hi, mul_hi) EACH_WIDTH(MULTIPLY_ADD, u##type, mad_hi, mul_hi)
+#define VECTOR_3(width, type, name) \
+    BY_COMPONENT(width, type, name, (type##width x, type##width y, type##width z), name(x[i], y[i], z[i]))
+#define MAD24(type, suffix)                                                                   \
+    BUILTIN type mad24(type x, type y, type z) {                                              \
+        __asm__("mad24.lo." suffix " %0, %1, %2, %3;" : "=r"(z) : "r"(x), "r"(y), "r"(z));    \
+        return z;                                                                             \
+    }                                                                                         \
+    EACH_VECTOR(VECTOR_3, type, mad24)
+MAD24(int, "s32") MAD24(uint, "u32")
 
-EACH_WIDTH(MULTIPLY_ADD, int, mad24, mul24)
-EACH_WIDTH(MULTIPLY_ADD, uint, mad24, mul24)
-MAD_HI(char) MAD_HI(short) MAD_HI(int) MAD_HI(long)
+#define EITHER_SIGN_OF(make, type) make(type) make(u##type)
+#define EACH_INTEGER(make) \
+    EITHER_SIGN_OF(make, char) EITHER_SIGN_OF(make, short) EITHER_SIGN_OF(make, int) EITHER_SIGN_OF(make, long)
+
+#define HIGH_PLUS(width, type) \
+    BUILTIN type##width mad_hi(type##width x, type##width y, type##width z) { return mul_hi(x, y) + z; }
+#define MAD_HI(type) EACH_WIDTH(HIGH_PLUS, type)
+EACH_INTEGER(MAD_HI)
 
 #define TRAILING_ZEROS(type) UNARY(type, ctz, popcount((type)(~x & ((ulong)x - 1))))
-#define EITHER_SIGN_OF(make, type) make(type) make(u##type)
-EITHER_SIGN_OF(TRAILING_ZEROS, char) EITHER_SIGN_OF(TRAILING_ZEROS, short)
-EITHER_SIGN_OF(TRAILING_ZEROS, int) EITHER_SIGN_OF(TRAILING_ZEROS, long)
+EACH_INTEGER(TRAILING_ZEROS)
 
 #define SCALAR_EDGES(width, type)                                         \
     BUILTIN type##width smoothstep(type low, type high, type##width x) {  \
