@@ -48,7 +48,9 @@ def test_a_host_in_c(warpglass, built, mode):
     assert ("predicts nothing" in outcome.err) == (mode != "profile")
     if mode == "profile":
         add = next(each for each in outcome.data["kernels"] if each["name"] == "add")
-        assert int(nanoseconds) == pytest.approx(add["seconds"] * 1e9, abs=1)
+        mali = load_device("mali-g76")
+        fixed = 1e3 * mali["chip.launch_cycles"] / mali["chip.clock_mhz"]
+        assert int(nanoseconds) == pytest.approx(add["seconds"] * 1e9 - fixed, abs=1)
 
 
 @pytest.mark.parametrize("mode", MODES)

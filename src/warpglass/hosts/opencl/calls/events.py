@@ -1,6 +1,7 @@
 """Events: waiting, asking, callbacks and times."""
 
 from warpglass.driver.commands import HostFunction
+from warpglass.driver.costs import launch_seconds
 from warpglass.driver.stopwatch import seconds_between
 from warpglass.hosts.opencl.call import OpenClCall
 from warpglass.hosts.opencl.capabilities import PROFILING
@@ -49,11 +50,12 @@ def get_times(call: OpenClCall, event: Event, question: Unsigned, room: Room) ->
     require(has_ended(call, event) and not event.error, reason, lacking)
     start, end = event.start, event.command.ended
     assert start and end
-    if observer.is_timed:
-        queued, started = event.command.submitted, start.simulated
+    seconds = seconds_between(start, end, observer)
+    if observer.is_timed:  # the fixed cost of a command passes before it starts to execute
+        started = start.simulated + min(launch_seconds(call.device.spec), seconds)
+        times = event.command.submitted, started, start.simulated + seconds
     else:
-        queued, started = event.real_submission, start.real
-    times = queued, started, started + seconds_between(start, end, observer)
+        times = event.real_submission, start.real, start.real + seconds
     first, second, last = (ulong(round(each * _NANOSECONDS)) for each in times)
     answers = numbered(0x1280, QUEUED=first, SUBMIT=first, START=second, END=last, COMPLETE=last)
     room.answer(call, question, answers)
