@@ -1,4 +1,4 @@
-"""Draws predicted against measured, a panel for each quantity."""
+"""Draws predicted against measured, in panels by quantity."""
 
 import itertools
 import math
@@ -13,7 +13,8 @@ _COLUMNS = 4
 def drawn(scores: list[Score], path: str) -> bytes:
     from matplotlib.figure import Figure
 
-    panels = [list(each) for _, each in itertools.groupby(scores, lambda score: score.quantity)]
+    quantities = itertools.groupby(scores, lambda score: score.quantity)
+    panels = [panel for _, each in quantities for panel in _in_panels(list(each))]
     columns = min(len(panels), _COLUMNS)
     rows = math.ceil(len(panels) / columns)
     figure = Figure(figsize=(3.4 * columns, 3.5 * rows), layout="constrained")
@@ -22,8 +23,14 @@ def drawn(scores: list[Score], path: str) -> bytes:
     return file_content(figure, path)
 
 
+def _in_panels(scores: list[Score]) -> list[list[Score]]:
+    """As few as give each device in a panel a style of its own."""
+    size = math.ceil(len(scores) / math.ceil(len(scores) / len(STYLES)))
+    return [scores[first : first + size] for first in range(0, len(scores), size)]
+
+
 def _draw_panel(axes: Any, scores: list[Score]) -> None:
-    from matplotlib.ticker import EngFormatter, FormatStrFormatter, LogLocator, NullFormatter
+    from matplotlib import ticker
 
     quantity = scores[0].quantity
     values = [v for score in scores for p in score.points for v in (p.measured, p.predicted)]
@@ -33,7 +40,7 @@ def _draw_panel(axes: Any, scores: list[Score]) -> None:
         [low, high], [low * (2 - band), high * (2 - band)], [low * band, high * band], color="0.9"
     )
     axes.plot([low, high], [low, high], color="0.5", linewidth=0.8)
-    for score, (colour, marker) in zip(scores, itertools.cycle(STYLES)):
+    for score, (colour, marker) in zip(scores, STYLES, strict=False):
         axes.scatter(
             [point.measured for point in score.points],
             [point.predicted for point in score.points],
@@ -49,7 +56,8 @@ def _draw_panel(axes: Any, scores: list[Score]) -> None:
     axes.set(xlabel=f"measured, {quantity.unit}", ylabel="predicted")
     axes.set_title(quantity.name, fontsize=10)
     for axis in axes.xaxis, axes.yaxis:
-        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 60 * low else (1,)))
-        axis.set_major_formatter(EngFormatter(sep="") if low > 1 else FormatStrFormatter("%g"))
-        axis.set_minor_formatter(NullFormatter())
+        powers = ticker.LogLocator(subs=(1, 2, 5) if high < 60 * low else (1,))
+        axis.set_major_locator(powers if high > 5 * low else ticker.MaxNLocator(3))
+        axis.set_major_formatter(ticker.EngFormatter(sep="") if low > 1 else "{x:g}")
+        axis.set_minor_formatter(ticker.NullFormatter())
     axes.legend(loc="upper left", fontsize=8, frameon=False, handletextpad=0.1, borderaxespad=0.2)
