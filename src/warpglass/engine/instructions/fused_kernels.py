@@ -18,6 +18,7 @@ from warpglass.ir.types import Type
 from warpglass.native.fields import BYTE, at_offset
 
 _WORDS = (32,), (64,)
+_LINE_BYTES, _PAGE_BYTES = 64, 4096
 
 
 def kernel_ir(kernel: WholeKernel) -> str:
@@ -50,6 +51,7 @@ class _KernelEmitter(FusedEmitter):
         self._instructions = self.cell(self.number(0))
         self._launch_words: dict[AtLaunch, Value] = {}
         self._buffers: dict[tuple[AtLaunch, bool], Bounds] = {}
+        self._prefetched: list[AtLaunch | None] = []
         self._start_of_kernel = self.builder.block
 
     @property
@@ -167,8 +169,17 @@ class _KernelEmitter(FusedEmitter):
             buffer = access.buffer_around(access.address_from(starts[0]))
         if affine.stride in (access.size, 0):
             self._served_inline[base] = affine
+        if affine.stride == access.size and affine.array not in (None, *self._prefetched):
+            self._prefetched.append(affine.array)
+            self._prefetch_next_page([buffer.host_address(each) for each in starts], access.size)
         is_contiguous, is_uniform = (holds & (affine.stride == each) for each in (access.size, 0))
         return runs.Pointer(is_contiguous, is_uniform, buffer, starts, is_known=True)
+
+    def _prefetch_next_page(self, rows: list[Value], size: int) -> None:
+        """Later blocks tend to go on along an array, and the host looks ahead only in a page."""
+        for row in rows:
+            for line in range(0, size * self._row_lanes, _LINE_BYTES):
+                self.prefetch(row + (_PAGE_BYTES + line))
 
     def _pass_register(self, value: Value, place: Any) -> None:
         if not (affine := self._served_inline.get(value)):
