@@ -159,8 +159,10 @@ class Memory:
 
     def take_marks(self) -> tuple[list[int], list[int]]:
         """The windows that instructions have read, and those written, since the last call."""
-        read = self._windows[self._was_read[self._windows]].tolist()
-        written = self._windows[self._was_written[self._windows]].tolist()
+        read = list(itertools.compress(self._regions, self._was_read[self._windows].tobytes()))
+        written = list(
+            itertools.compress(self._regions, self._was_written[self._windows].tobytes())
+        )
         for window in *read, *written:
             region = self._regions[window]
             region.was_read = region.was_written = False

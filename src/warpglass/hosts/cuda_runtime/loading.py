@@ -60,7 +60,8 @@ def load_kernel(
         list(_laid_out(variant.function.parameters)),
         code.pointer_positions(symbol.name),
         max(allowed - attributes.static_shared_bytes, 0),
-        "vprintf" in variant.program(settings.device.spec, is_timed=False).host_calls,
+        checked is not variant
+        or "vprintf" in variant.program(settings.device.spec, is_timed=False).host_calls,
     )
 
 

@@ -44,7 +44,7 @@ class ProgramLaunch(KernelLaunch):
         self._call, self._kernel, self._work_before = call, kernel, 0
 
     def resume(self, launcher: Launcher) -> Progress:
-        call, printed = self._call, io.StringIO()
+        call = self._call
         if not self.has_paused:
             self._work_before = call.process.streams.clock.work_so_far
         if (left := call.program.seconds_left()) is not None:
@@ -53,8 +53,8 @@ class ProgramLaunch(KernelLaunch):
                 return Progress.DONE
             self.request = self.request._replace(timeout=max(round(left, 2), 0.01))
         try:
-            with twins_in_step(call), contextlib.redirect_stdout(printed):
-                progress = super().resume(launcher)
+            meets_host = self._kernel.can_print or call.process.registered
+            progress = self._resume_for_host(launcher) if meets_host else super().resume(launcher)
         except KernelFault as fault:
             kind, place = (
                 FindingKind(fault.kind or FindingKind.TRAP),
@@ -64,8 +64,6 @@ class ProgramLaunch(KernelLaunch):
             message = fault.description + HOW_TO_SKIP * (kind in _BAD_ACCESSES)
             self._take(Finding(kind, "error", [place], message), status)
             return Progress.DONE
-        finally:
-            call.process.unprinted += printed.getvalue()
         for finding in self.outcome.findings or ():
             self._take(finding, _STOPS.get(finding.kind))
         if self.has_paused and self.timing and self._may_have_been_helped():
@@ -73,6 +71,15 @@ class ProgramLaunch(KernelLaunch):
             details = "\n  Such a wait is not modelled, so its time is no prediction."
             call.report(FindingKind.INCOMPLETE, "warning", headline, details)
         return progress
+
+    def _resume_for_host(self, launcher: Launcher) -> Progress:
+        """Keeps its text for the program, and registered memory in step."""
+        call, printed = self._call, io.StringIO()
+        try:
+            with twins_in_step(call), contextlib.redirect_stdout(printed):
+                return super().resume(launcher)
+        finally:
+            call.process.unprinted += printed.getvalue()
 
     def _may_have_been_helped(self) -> bool:
         process = self._call.process
