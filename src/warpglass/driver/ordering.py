@@ -36,7 +36,11 @@ class Ordering:
         if stream.last is None:  # in the stream of the launch, the graph's end stands for it
             self._since_join[stream] = command
 
+    def latest(self) -> list[Command]:
+        """Those that together follow the work of all streams."""
+        return list(self._since_join.values())
+
     def join(self, command: Command) -> list[Command]:
         """What a command must follow to come after the work of all streams. It holds up none."""
-        before, self._since_join = list(self._since_join.values()), {None: command}
+        before, self._since_join = self.latest(), {None: command}
         return before

@@ -125,6 +125,12 @@ class Streams:
         self.observer.host_waited(command)
         self.pass_time(command)
 
+    def host_waited_while_idle(self, gpu: int, stream: Stream | None = None) -> None:
+        """For a stream or a whole GPU. All work has ended, so no command need mark its end."""
+        ordering = self._orderings[gpu]
+        for each in ordering.before(stream) if stream else ordering.latest():
+            self.host_waited(each)
+
     def pass_time(self, command: Command) -> None:
         """Until the command has ended, though the host is not told so."""
         assert command.ended

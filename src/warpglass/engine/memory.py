@@ -3,7 +3,7 @@
 import itertools
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -82,8 +82,10 @@ class Memory:
         """Grows whenever a launch or the host may have changed what a paused launch waits for."""
         self.turn: AbstractContextManager[None] | None = None
         """What the launch that ran last must leave before anything else uses the memory."""
-        self._was_read = as_numpy(self.regions, address_map.WINDOW_COUNT, "was_read")
-        self._was_written = as_numpy(self.regions, address_map.WINDOW_COUNT, "was_written")
+        self._marks = {
+            each: as_numpy(self.regions, address_map.WINDOW_COUNT, each)
+            for each in ("was_read", "was_written")
+        }
         self._regions: dict[int, Region] = {}
         """Those that have ever been mapped, by window."""
         self._windows = np.empty(0, np.intp)
@@ -157,16 +159,13 @@ class Memory:
         self.switch_to(None, {})
         self.changes += 1
 
-    def take_marks(self) -> tuple[list[int], list[int]]:
-        """The windows that instructions have read, and those written, since the last call."""
-        read = list(itertools.compress(self._regions, self._was_read[self._windows].tobytes()))
-        written = list(
-            itertools.compress(self._regions, self._was_written[self._windows].tobytes())
-        )
-        for window in *read, *written:
-            region = self._regions[window]
-            region.was_read = region.was_written = False
-        return read, written
+    def take_marks(self, mark: Literal["was_read", "was_written"]) -> list[int]:
+        """The windows that instructions have marked so since the last such call."""
+        marks = self._marks[mark]
+        windows = list(itertools.compress(self._regions, marks[self._windows].tobytes()))
+        for each in windows:
+            marks[each] = False
+        return windows
 
     def bytes_from(self, address: int) -> Bytes:
         """The bytes from an address to the end of its buffer, or none if it is in no buffer."""

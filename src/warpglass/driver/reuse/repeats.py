@@ -109,8 +109,9 @@ class Repeats:
         last, turn, instructions = self.find(key), self._turns, self.instructions
         self._take(key)
         copies = self._copies_for(last) if last and last.is_worth_copies else {}
+        self._memory.take_marks("was_read")  # by earlier launches
         result = yield from slices
-        read, written = self._memory.take_marks()
+        read, written = self._memory.take_marks("was_read"), self._memory.take_marks("was_written")
         windows = {*read, *written, *program.constant_windows} - _OWN_WINDOWS
         buffers = {at: self._memory.buffers[at] for at in windows if at in self._memory.buffers}
         before = {at: copies.get(at) or Snapshot(each, False) for at, each in buffers.items()}
@@ -136,7 +137,7 @@ class Repeats:
 
     def end_turn(self) -> None:
         """A launch has paused or ended, in whatever way."""
-        self._advance(self._memory.take_marks()[1])
+        self._advance(self._memory.take_marks("was_written"))
         self._turns += 1
 
     def _advance(self, written: list[int]) -> None:

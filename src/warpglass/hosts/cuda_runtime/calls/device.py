@@ -92,7 +92,7 @@ def synchronize(call: Call) -> None:
     gpu, streams = call.context.gpu, call.process.streams
     call.process.platform.captures.forbid_on(gpu)
     call.wait(None)
-    call.again = Again(lambda: streams.host_waited(streams.mark_all(gpu)))
+    call.again = Again(lambda: streams.host_waited_while_idle(gpu))
 
 
 @exported("cudaDeviceReset", "cudaThreadExit", survives_faults=True)

@@ -43,7 +43,7 @@ def destroy_stream(call: Call, stream: int) -> None:
 def synchronize_stream(call: Call, stream: int) -> None:
     queue, streams = call.stream(stream), call.process.streams
     call.wait(streams.watch(queue))
-    call.again = Again(lambda: streams.host_waited(streams.watch(queue)))
+    call.again = Again(lambda: streams.host_waited_while_idle(queue.gpu, queue))
 
 
 @exported("cudaStreamQuery", is_routine=True)
