@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from warpglass.native.compiled import compiled
+from warpglass.native.compiled import compiled, compiled_apart, compiled_inline
 from warpglass.native.primitives import clear_bytes, count_bits, lowest_bit, set_bits
 from warpglass.native.rows import lanes_within, least_among
 from warpglass.native.structs import I32, I64, Array, Bool, Inline, Struct, address_of, rest
@@ -26,11 +26,24 @@ class Banks(Struct):
     """What each bank has been asked for, as far down as its depth."""
 
 
-@compiled
+@compiled_inline
 def count_passes(
     banks: Banks, addresses: Array[I64], lanes: int, size: int, can_share: bool
 ) -> int:
     """`can_share` is false for atomics, which need a pass each even on one word."""
+    is_one_group = size <= 1 << banks.word_shift and lanes >> banks.group_lanes - 1 >> 1 == 0
+    if can_share and banks.broadcasts_every_word and is_one_group and lanes:
+        first = addresses[lowest_bit(lanes)]
+        if _lie_in_one_row(addresses, lanes, first, banks.word_shift, banks.count):
+            banks.ideal_passes = 1
+            return 1
+    return _count_by_group(banks, addresses, lanes, size, can_share)
+
+
+@compiled_apart
+def _count_by_group(
+    banks: Banks, addresses: Array[I64], lanes: int, size: int, can_share: bool
+) -> int:
     # A wide access takes several banks at once, so fewer lanes go at a time.
     shift = max(banks.word_shift, lowest_bit(size))
     count = max(banks.count >> shift - banks.word_shift, 1)
@@ -45,16 +58,7 @@ def count_passes(
         group_mask <<= group_lanes
         if group:
             banks.ideal_passes += 1
-            if can_share and not banks.broadcasts_every_word:
-                passes += _passes_with_one_broadcast(addresses, group, shift, count)
-            elif not can_share:
-                passes += _most_lanes_of_a_bank(banks, addresses, group, shift, count)
-            elif _lie_in_one_row(addresses, group, shift, count):
-                passes += 1
-            elif _lie_in_few_rows(addresses, group, shift, count):
-                passes += _most_rows_of_a_bank(banks, addresses, group, shift, count)
-            else:
-                passes += _deepest_bank(banks, addresses, group, shift, count)
+            passes += _passes_of_group(banks, addresses, group, shift, count, can_share)
     return passes
 
 
@@ -69,6 +73,21 @@ def count_distinct(addresses: Array[I64], lanes: int) -> int:
 
 
 @compiled
+def _passes_of_group(
+    banks: Banks, addresses: Array[I64], group: int, shift: int, count: int, can_share: bool
+) -> int:
+    if not can_share:
+        return _most_lanes_of_a_bank(banks, addresses, group, shift, count)
+    if not banks.broadcasts_every_word:
+        return _passes_with_one_broadcast(addresses, group, shift, count)
+    if _lie_in_one_row(addresses, group, least_among(address_of(addresses), group), shift, count):
+        return 1
+    if _lie_in_few_rows(addresses, group, shift, count):
+        return _most_rows_of_a_bank(banks, addresses, group, shift, count)
+    return _deepest_bank(banks, addresses, group, shift, count)
+
+
+@compiled
 def _are_paired(addresses: Array[I64], lanes: int, distance: int) -> bool:
     """Whether each lane wants what its partner does, if that wants anything."""
     for lane in set_bits(lanes):
@@ -78,9 +97,9 @@ def _are_paired(addresses: Array[I64], lanes: int, distance: int) -> bool:
 
 
 @compiled
-def _lie_in_one_row(addresses: Array[I64], group: int, shift: int, count: int) -> bool:
-    """A short cut for the commonest case."""
-    start = least_among(address_of(addresses), group) >> shift << shift
+def _lie_in_one_row(addresses: Array[I64], group: int, first: int, shift: int, count: int) -> bool:
+    """From the address `first` on. It is a short cut for the commonest case."""
+    start = first >> shift << shift
     return lanes_within(address_of(addresses), group, start, count << shift) == group
 
 

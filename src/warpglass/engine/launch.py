@@ -20,7 +20,7 @@ from warpglass.ir.instructions import Immediate, Register, Special
 from warpglass.ir.module import align
 from warpglass.ir.opcodes import Trait
 from warpglass.native.fifo import new_fifo
-from warpglass.native.primitives import WORDS_AT_ONCE
+from warpglass.native.primitives import TIMES_AT_ONCE
 from warpglass.native.structs import (
     I32,
     I64,
@@ -257,7 +257,7 @@ def new_trace(program: Program, warps: int) -> state.Trace:
     rows = 2 * (event_room + 1) + state.LONG_ACCESSES_PER_ADVANCE * most_rows
     trace = state.Trace(
         events=allocate(state.Event, event_room),
-        addresses=allocate(I64, rows * warp_size + WORDS_AT_ONCE),
+        addresses=allocate(I64, rows * warp_size + TIMES_AT_ONCE),
         woken=new_fifo(warps),
     )
     if program.has_trait(Trait.BULK):

@@ -1,38 +1,21 @@
 """A warp issues: its instruction, and any that ride with it, go to their units."""
 
-import math
-
-from warpglass.counters.coalescer import Request
-from warpglass.counters.tally import Action, Work
-from warpglass.engine.state import NO_PHASE
 from warpglass.lowering.costs import Pipe
 from warpglass.native.compiled import compiled, compiled_apart, compiled_inline, compiled_rare
-from warpglass.native.structs import Array
 from warpglass.timing import async_work, scoreboard
+from warpglass.timing.accesses import access
 from warpglass.timing.async_work import Role
 from warpglass.timing.backlog import drop_work, next_pc
-from warpglass.timing.cluster_links import cross
 from warpglass.timing.core_order import await_earlier_cores
-from warpglass.timing.event_edits import was_asked_early
 from warpglass.timing.fetch import has_next, prepare_next
-from warpglass.timing.load_store import (
-    access_memory,
-    access_on_chip,
-    load_constant,
-    swap_until_done,
-)
-from warpglass.timing.outbox import UNKNOWN, has_room, leave_open
-from warpglass.timing.prefetching import prefetch_sets
+from warpglass.timing.outbox import UNKNOWN
 from warpglass.timing.queueing import Server, next_free, occupy, reserve
 from warpglass.timing.recorder import Unit
 from warpglass.timing.recording import record_job
-from warpglass.timing.rest_of_chip import account
 from warpglass.timing.scheduler import Scheduler, put_off
-from warpglass.timing.scoreboard import LAST_LONG_LOAD, LAST_SHORT_LOAD
 from warpglass.timing.stalls import Stall
 from warpglass.timing.state import Core, Gpu, TimedWarp
-from warpglass.timing.texture_unit import fetch_texels
-from warpglass.timing.waits import charge, is_lead_in
+from warpglass.timing.waits import charge, is_lead_in, wait_for_itself
 
 
 @compiled
@@ -48,7 +31,7 @@ def issue(gpu: Gpu, core: Core, scheduler: Scheduler, warp: TimedWarp, now: int)
             step = op.lead_in[warp.steps_done - 1]
             pipe, cycles, wait = step.pipe, step.pipe_cycles, step.wait
         occupy_pipe(gpu, core, scheduler, pipe, cycles, now)
-        _hold_for_itself(gpu, warp, pc, Stall.WAIT, now + wait)
+        wait_for_itself(gpu, warp, pc, Stall.WAIT, now + wait)
         return True
     warp.steps_done = 0
     while True:
@@ -58,12 +41,6 @@ def issue(gpu: Gpu, core: Core, scheduler: Scheduler, warp: TimedWarp, now: int)
         pc = next_pc(warp.backlog)
         if not gpu.ops[pc].is_co_issued or pc != warp.last_pc + 1:
             return prepare_next(gpu, scheduler, warp)
-
-
-@compiled_inline
-def _hold_for_itself(gpu: Gpu, warp: TimedWarp, pc: int, stall: int, until: int) -> None:
-    gpu.charges[pc].caused[stall] += max(until - warp.accounted_until, 0) * warp.weight
-    charge(gpu, warp, pc, stall, until)
 
 
 @compiled_inline
@@ -95,7 +72,8 @@ def _execute(
         scheduler.busy_until += work.conflicts * gpu.conflict_cycles
         scheduler.issued += work.conflicts * gpu.conflict_cycles
         return
-    occupy_pipe(gpu, core, scheduler, op.pipe, op.pipe_cycles, now)
+    if op.pipe_cycles:
+        occupy_pipe(gpu, core, scheduler, op.pipe, op.pipe_cycles, now)
     ready_at, producer, stall = start + op.latency, pc, op.result_stall
     if op.is_co_issued:  # on a result of the same issue
         entry = scoreboard.last_to_arrive(warp.scoreboard, op.dependences)
@@ -164,70 +142,3 @@ def _defer(gpu: Gpu, warp: TimedWarp, pc: int, now: int) -> int:
     if next_free(warp.execute_queue) > now:
         charge(gpu, warp, pc, Stall.EXECUTE_QUEUE, int(next_free(warp.execute_queue)))
     return int(start)
-
-
-@compiled_apart
-def access(
-    gpu: Gpu, core: Core, warp: TimedWarp, work: Work, requests: Array[Request], now: int
-) -> None:
-    """A generic access can go both ways. One that no lane executes only passes through."""
-    op, unit = gpu.ops[work.pc], core.load_store
-    done, stall = 0.0, Stall.SHORT_SCOREBOARD
-    if op.is_constant_load and work.passes:
-        done = load_constant(unit, work, op.pipe_cycles, float(now)) + op.latency
-    elif op.is_swap_loop and work.passes:
-        done = swap_until_done(unit, work, gpu.machine.warps[warp.number].block, float(now))
-        if not gpu.reorder_window:
-            _hold_for_itself(gpu, warp, work.pc, stall, math.ceil(done))
-    elif work.passes or not (work.request_count or work.samples):
-        done = access_on_chip(unit, work.passes, float(now)) + op.latency
-    if work.remote_bytes:
-        done = max(done, cross(core.cluster_link, work.remote_bytes, float(now)))
-    if work.request_count or work.samples:
-        action, stall = gpu.tally.counts[work.pc].action, Stall.LONG_SCOREBOARD
-        if unit.outbox.is_open and not _may_post(gpu, core, warp, work):
-            await_earlier_cores(gpu, core)
-        if gpu.is_large:
-            prefetch_sets(gpu, core, requests[0].line)
-        if unit.is_in_sample:
-            account(unit.rest_of_chip, warp.turn, unit.l1, gpu.l2, -1)
-        if work.samples:
-            arrival = fetch_texels(core.texture_unit, unit, gpu.l2, requests, work, float(now))
-        else:
-            arrival = access_memory(unit, gpu.l2, requests, work, action, op.skips_l1, float(now))
-        if unit.is_in_sample:
-            account(unit.rest_of_chip, warp.turn, unit.l1, gpu.l2, 1)
-        if unit.outbox.awaited:
-            unknown = leave_open(unit.outbox, warp.number, work.pc, arrival)
-            scoreboard.expect(warp.scoreboard, op.dependences, unknown, work.pc, stall)
-            return
-        if action != Action.LOAD:
-            warp.stores_done_at = max(warp.stores_done_at, arrival)
-        done = max(done, arrival)
-        if gpu.edits.is_on and was_asked_early(gpu.edits, warp.number, work.pc):
-            done = float(now)
-    if gpu.loads_return_in_order and op.dependences.write_count:
-        last = warp.scoreboard[LAST_LONG_LOAD if work.request_count else LAST_SHORT_LOAD]
-        done = max(done, float(last.ready_at))
-        last.ready_at, last.producer, last.stall = math.ceil(done), work.pc, stall
-    if op.role == Role.TEST and work.phase == NO_PHASE:
-        stall = Stall.BARRIER
-    scoreboard.expect(warp.scoreboard, op.dependences, math.ceil(done), work.pc, stall)
-    if op.role == Role.COPY:
-        async_work.start(warp.scoreboard, op.groups, math.ceil(done), work.pc, stall)
-    elif work.phase != NO_PHASE:
-        phases = gpu.blocks[gpu.machine.warps[warp.number].block].phases
-        if op.role == Role.ARRIVE:
-            copies = warp.scoreboard[op.groups.so_far]
-            async_work.hold_phase(
-                phases, work.phase, copies.ready_at, copies.producer, copies.stall
-            )
-        elif op.role == Role.TEST:
-            async_work.await_phase(warp.scoreboard, op.dependences, phases, work.phase)
-
-
-@compiled
-def _may_post(gpu: Gpu, core: Core, warp: TimedWarp, work: Work) -> bool:
-    """Whether only the access's own registers, and later fences, will need to know its time."""
-    is_plain = gpu.ops[work.pc].role == Role.NONE and not work.passes | work.samples
-    return is_plain and not warp.is_watched and has_room(core.load_store.outbox, work.request_count)

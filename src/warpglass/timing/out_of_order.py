@@ -10,11 +10,11 @@ from warpglass.lowering.costs import Pipe
 from warpglass.native.compiled import compiled, compiled_apart
 from warpglass.native.primitives import count_bits, set_bits
 from warpglass.timing import reorder_buffer
+from warpglass.timing.accesses import access
 from warpglass.timing.backlog import drop_work, is_empty, next_pc
 from warpglass.timing.core import first_turn
 from warpglass.timing.fetch import has_next, prepare_next
 from warpglass.timing.issue import (
-    access,
     leave_running,
     occupy_pipe,
     show_entrances,

@@ -69,3 +69,9 @@ def is_lead_in(op: TimedOp, step: int) -> bool:
 @compiled_inline
 def pipe_of_step(op: TimedOp, step: int) -> int:
     return op.lead_in[step].pipe if is_lead_in(op, step) else op.pipe
+
+
+@compiled_inline
+def wait_for_itself(gpu: Gpu, warp: TimedWarp, pc: int, stall: int, until: int) -> None:
+    gpu.charges[pc].caused[stall] += max(until - warp.accounted_until, 0) * warp.weight
+    charge(gpu, warp, pc, stall, until)
