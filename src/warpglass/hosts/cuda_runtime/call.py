@@ -133,6 +133,7 @@ class Call:
                 deferred.forget()
             elif self.again and not self._result:
                 deferred.note(self.thread, self._message.whole, self.again, process.is_private)
+        self.again = None  # it may refer to this call, which only the collector would then free
         self.thread.finish(self._result)
 
     def returning_failures(self) -> AbstractContextManager[None]:
