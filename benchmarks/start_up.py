@@ -1,4 +1,7 @@
-"""Times the command from start to end, beside `python -c "import numba"`, by the wall clock."""
+"""Times the command from start to end, beside `python -c "import numba"`, by the wall clock.
+
+It needs the extra `numba`.
+"""
 
 import argparse
 import os
