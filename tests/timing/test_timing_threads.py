@@ -41,9 +41,9 @@ __global__ void staged(int n, const int *order, const float *in, float *out) {
 }
 __global__ void long_code(int n, const int *order, const float *in, float *out) {
     float x = in[I];
-    if (blockIdx.x % 9 == 8 && threadIdx.x < 32)
+    if (blockIdx.x >= 14 && threadIdx.x < 32)
 #pragma unroll
-        for (int k = 0; k < 700; k++) x = x * x / 4 + k % 3;
+        for (int k = 0; k < 150; k++) x = x * x / 4 + k % 3;
     out[I] = x;
 }
 __global__ void overrun(int n, const int *order, const float *in, float *out) {
@@ -51,8 +51,40 @@ __global__ void overrun(int n, const int *order, const float *in, float *out) {
 }
 __global__ void relax(int n, const int *order, const float *in, float *out) {
     if (in[order[I]] > 0.5f) out[I] = 0;
+}
+__global__ void predicated(int n, const int *order, const float *in, float *out) {
+    float x = I;
+    if (in[order[I]] > 0.5f) x = __sinf(x) * 3;
+    out[I] = x;
+}
+__global__ void through_shared(int n, const int *order, const float *in, float *out) {
+    __shared__ int tile[128];
+    tile[threadIdx.x] = in[I] > 0.5f, __syncthreads();
+    if ((n > 9 ? tile : order)[threadIdx.x ^ 1]) out[I] = 0;
+}
+__global__ void napping(int n, const int *order, const float *in, float *out) {
+    __nanosleep(in[I] * 100), out[I] = 0;
+}
+__global__ void negated(int n, const int *order, const float *in, float *out) {
+    float x = in[I];
+    out[I] = -fabsf(x) * x;
+}
+__global__ void in_bulk(int n, const int *order, const float *in, float *out) {
+#if __CUDA_ARCH__ >= 900
+    __shared__ __align__(16) float tile[128];
+    tile[threadIdx.x] = in[I], __syncthreads();
+    if (threadIdx.x == 0)
+        asm volatile("fence.proxy.async; cp.async.bulk.global.shared::cta.bulk_group [%0], [%1], 512;"
+                     "cp.async.bulk.commit_group; cp.async.bulk.wait_group 0;"
+                     :: "l"(out + I), "r"((unsigned)__cvta_generic_to_shared(tile)));
+#endif
 }"""
-SMALL_CHIP = {"chip.cores": 7, "l2.size_kib": 320, "limits.blocks_per_core": 4}
+SMALL_CHIP = {
+    "chip.cores": 7,
+    "l2.size_kib": 320,
+    "limits.blocks_per_core": 4,
+    "core.preloaded_kib": 0,
+}
 BLOCKS, THREADS = 120, 128
 
 
@@ -100,16 +132,15 @@ def profile_on(threads, monkeypatch, kernel, device, args):
 @pytest.mark.parametrize(
     ("name", "device"),
     [
-        *itertools.product(
-            ["neighbours", "gather", "spill", "rounding", "staged", "long_code"], ["a100"]
-        ),
+        *itertools.product(["neighbours", "gather", "spill", "rounding", "negated"], ["a100"]),
+        *itertools.product(["staged", "long_code", "in_bulk"], ["h100"]),
         *itertools.product(["neighbours", "spill"], ["p100", "mi210", "mali-g76", "hd6970"]),
     ],
 )
 def test_threads_change_no_figure_and_no_result(
     name, device, module, shared_instructions, monkeypatch
 ):
-    device = wg.device(device, SMALL_CHIP if device == "a100" else {"chip.cores": 6})
+    device = wg.device(device, SMALL_CHIP if device in ("a100", "h100") else {"chip.cores": 6})
     alone, *shared = (
         profile_on(threads, monkeypatch, module.get_function(name), device, arguments())
         for threads in (1, 2, 3)
@@ -132,13 +163,30 @@ def test_the_same_thread_faults_and_the_workers_end(module, shared_instructions,
         assert not each.is_alive()
 
 
+def test_a_worker_ends_after_ctrl_c_while_it_starts(module, shared_instructions, monkeypatch):
+    started, start = [], threading.Thread.start
+
+    def interrupted(thread):
+        start(thread)
+        started.append(thread)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(threading.Thread, "start", interrupted)
+    device = wg.device("a100", SMALL_CHIP)
+    with pytest.raises(KeyboardInterrupt):
+        profile_on(2, monkeypatch, module.get_function("neighbours"), device, arguments())
+    started[0].join(60)
+    assert not started[0].is_alive()
+
+
+@pytest.mark.parametrize("name", ["relax", "predicated", "through_shared", "napping"])
 @pytest.mark.parametrize("in_place", [False, True])
 def test_blocks_that_may_steer_one_another_by_a_race_stay_on_one_thread(
-    in_place, module, shared_instructions, monkeypatch
+    name, in_place, module, shared_instructions, monkeypatch
 ):
     args = arguments()
     args[3] = args[2 if in_place else 3]
-    profile_on(2, monkeypatch, module.get_function("relax"), wg.device("a100", SMALL_CHIP), args)
+    profile_on(2, monkeypatch, module.get_function(name), wg.device("a100", SMALL_CHIP), args)
     assert (sum(shared_instructions) == 0) == in_place
 
 

@@ -4,8 +4,8 @@ import textwrap
 
 from msgspec import structs
 
-from warpglass.checks.async_diagnosis import diagnose_asynchronous, is_asynchronous
 from warpglass.checks.diagnosis import Diagnosis, diagnose
+from warpglass.checks.diagnosis.asynchronous import diagnose_asynchronous, is_asynchronous
 from warpglass.checks.naming import Names
 from warpglass.checks.problems import REPORT_CAPACITY, Report
 from warpglass.compiler.source_map import SourceMap

@@ -1,11 +1,12 @@
 """Which programs a screening can clear, and the copy of one that it runs."""
 
+from collections import defaultdict
 from dataclasses import replace
 
 from warpglass.checks.tables import CheckedOp, Role, Strength
 from warpglass.engine.fusing import Fuser
 from warpglass.engine.program import Program
-from warpglass.engine.state import Op
+from warpglass.engine.state import FusedKernel, Op
 from warpglass.ir.effects import is_ordered
 from warpglass.native.structs import Array, array_of
 
@@ -18,7 +19,8 @@ class ScreenedCode:
         ops = [checked_ops[pc] for pc in pcs]
         self.is_promising = all(map(_can_screen, ops))
         """Until a screening has failed, since a kernel's launches tend to be alike."""
-        self.program = replace(program, ops=array_of(Op, [program.ops[pc] for pc in pcs]))
+        own_ops = array_of(Op, [program.ops[pc] for pc in pcs])
+        self.program = replace(program, ops=own_ops, fused_kernels=defaultdict(FusedKernel))
         for pc in pcs:
             self.program.ops[pc].is_plain_turn &= not ops[pc].follows_barriers
         # Fused code leaves no events, and without those a warp's turn can end elsewhere.

@@ -1,4 +1,7 @@
-"""Compiles the code that a plain run keeps coming back to. That changes only its speed."""
+"""Compiles the code that a plain run keeps coming back to.
+
+That changes only its speed, and what a variable holds before it is set.
+"""
 
 import functools
 import time

@@ -33,11 +33,14 @@ def timing_threads(run: Run) -> int:
 
 
 def _may_be_steered_by_race(launch: Launch) -> bool:
-    """Whether a buffer that the kernel writes may decide its branches or its addresses."""
+    """Whether a buffer that the kernel writes may decide its lanes, addresses or sleeps."""
     code = launch.program.instructions
-    in_memory = {pc for pc, each in enumerate(code) if _reaches_buffers(launch, pc)}
-    loads = steering_loads(launch.program)
-    if not loads <= in_memory:  # anything may have been put into shared or local memory
+    in_memory = {pc for pc in range(len(code)) if _reaches_buffers(launch, pc)}
+    guards = {each.guard for each in code if each.guard}
+    naps = {register for each in code if each.opcode == "nanosleep" for register in each.reads()}
+    loads = steering_loads(launch.program, frozenset(guards | naps))
+    # Anything may have been put into shared or local memory, which a generic load can read too.
+    if any(code[pc].space is not Space.GLOBAL for pc in loads):
         loads = {pc for pc in in_memory if not code[pc].has_trait(Trait.STORES, Trait.ATOMIC)}
     stores = (pc for pc in in_memory if code[pc].has_trait(Trait.STORES, Trait.ATOMIC, Trait.BULK))
     return bool(loads) and not _buffers_of(launch, loads).isdisjoint(_buffers_of(launch, stores))

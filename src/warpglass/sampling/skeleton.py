@@ -77,11 +77,11 @@ def is_steered_by_data(program: Program) -> bool:
 
 
 @functools.lru_cache(maxsize=32)
-def steering_loads(program: Program) -> set[int]:
-    """The instructions through which memory decides that."""
+def steering_loads(program: Program, others: frozenset[Register] = frozenset()) -> set[int]:
+    """The instructions through which memory decides that, or the values of any `others`."""
     instructions = program.instructions
     accesses = [pc for pc, each in enumerate(instructions) if uses_memory(each)]
-    steering = _steering(program, [*_control(program), *accesses])
+    steering = _steering(program, [*_control(program), *accesses], others)
     return {pc for pc in steering if _reads_memory(instructions[pc])}
 
 
@@ -112,13 +112,14 @@ def _slice(program: Program, roots: list[int]) -> set[int] | None:
     return steering.union(roots)
 
 
-def _steering(program: Program, roots: list[int]) -> set[int]:
+def _steering(program: Program, roots: list[int], others: Iterable[Register] = ()) -> set[int]:
     instructions, writers = program.instructions, writers_of(program)
 
     def sources(pc: int) -> list[int]:
         return [writer for each in steering_reads(instructions[pc]) for writer in writers[each]]
 
-    return reachable((source for root in roots for source in sources(root)), sources)
+    starts = [source for root in roots for source in sources(root)]
+    return reachable(starts + [writer for each in others for writer in writers[each]], sources)
 
 
 def steering_reads(instruction: Instruction) -> Iterable[Register]:

@@ -23,7 +23,7 @@ from warpglass.timing.outbox import new_outbox
 from warpglass.timing.queueing import NEVER
 from warpglass.timing.setup import give_counters
 from warpglass.timing.state import WINDOW_CYCLES, Gpu
-from warpglass.timing.workers import new_workers
+from warpglass.timing.workers import Workers, new_workers
 
 _MOST_THREADS = 8
 _FEWEST_CORES_PER_THREAD = 2
@@ -31,7 +31,10 @@ _INSTRUCTIONS_ALONE = 100_000
 """A shorter launch is over before threads could repay their start."""
 _FIRST_STRIDE = 2000
 """The instructions after which workers are first judged."""
-_STAKE, _MOST_CREDIT = 1 / 32, 0.03
+_STAKE = 1 / 32
+"""Of the time run alone."""
+_MOST_CREDIT = 0.03
+"""In seconds."""
 
 
 class ParallelTiming:
@@ -44,6 +47,7 @@ class ParallelTiming:
         """`threads` is asked how many there may be once the launch has shown itself to be long."""
         self._gpu, self._launch, self._timed, self._spec = gpu, launch, timed, spec
         self._threads = threads
+        self._workers: Workers | None = None
         self._helpers: list[tuple[Gpu, threading.Event]] = []
         self._credit, self._stride = 0.0, _FIRST_STRIDE
         self._seconds_alone = 0.0
@@ -54,8 +58,9 @@ class ParallelTiming:
 
     def __exit__(self, *_: object) -> None:
         gpu, instructions = self._gpu, len(self._timed.costs)
+        if self._workers:
+            self._workers.opened.value = NEVER
         for helper, stopped in self._helpers:
-            gpu.workers.opened.value = NEVER
             stopped.wait()
             gpu.warp_cycles += helper.warp_cycles
             add_counts(gpu.tally, helper.tally, instructions)
@@ -106,7 +111,8 @@ class ParallelTiming:
 
     def _start_helpers(self) -> None:
         gpu, launch = self._gpu, self._launch
-        gpu.workers, room = new_workers(self._count, gpu.core_count), _outbox_room(self._spec)
+        gpu.workers = self._workers = new_workers(self._count, gpu.core_count)
+        room = _outbox_room(self._spec)
         for number in range(gpu.core_count):
             gpu.cores[number].load_store.outbox = new_outbox(room)
         for number in range(1, self._count):
@@ -116,7 +122,7 @@ class ParallelTiming:
             machine.trace = new_trace(launch.program, launch.warp_count)
             give_counters(helper, launch, self._timed, self._spec)
             try:
-                threading.Thread(target=_assist, args=(helper, stopped), daemon=True).start()
+                threading.Thread(target=self._assist, args=(helper, stopped), daemon=True).start()
             except RuntimeError as error:
                 raise LaunchError(
                     f"This computer cannot start {self._count} threads. "
@@ -124,14 +130,14 @@ class ParallelTiming:
                 ) from error
             self._helpers.append((helper, stopped))
 
-
-def _assist(helper: Gpu, stopped: threading.Event) -> None:
-    timed_run.run(helper)
-    stopped.set()
+    def _assist(self, helper: Gpu, stopped: threading.Event) -> None:
+        """As a method it keeps alive all that the helper points at, also after Ctrl-C."""
+        timed_run.run(helper)
+        stopped.set()
 
 
 def _outbox_room(spec: Spec) -> int:
-    """None where an answer can come within a window, or matters to more than its own registers."""
+    """0 where an answer can come within a window, or matters to more than its own registers."""
     core = spec.core
     quickest = spec.l2.latency_cycles if spec.l2.size_kib else new_dram(spec).latency
     quickest = min(quickest, spec.links.latency_us * spec.chip.clock_mhz)

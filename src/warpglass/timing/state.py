@@ -185,6 +185,7 @@ class Gpu(Struct):
     workers: Ref[Workers]
     worker_count: I64
     worker: I64
+    """This one's number."""
     edits: EventEdits
     warp_loads: Array[I64]
     """The instructions run, by a warp's place in its block."""

@@ -24,7 +24,7 @@ from warpglass.native.structs import (
 )
 
 _EAGER_LOOKS, _YIELDING_LOOKS = 300, 3000
-_NAP_MICROSECONDS = 100
+_LONGEST_NAP_MICROSECONDS = 2000
 SHARE_STEPS = 8
 _GOLDEN_RATIO = (1 + 5**0.5) / 2
 
@@ -39,7 +39,7 @@ class Signal(Struct):
     gap: Gap
 
 
-class Worker(Struct):
+class WorkerReport(Struct):
     position: Signal
     """It has finished all its cores before this one."""
 
@@ -54,7 +54,7 @@ class Worker(Struct):
 
 
 class Workers(Struct):
-    each: Array[Worker]
+    each: Array[WorkerReport]
     lots: Array[I64]
     """By core. The first worker has the lowest, which lie all over the chip however many it has."""
     yield_code: I64
@@ -84,7 +84,7 @@ class Workers(Struct):
 def new_workers(count: int, cores: int) -> Workers:
     library = ctypes.CDLL(None)
     return Workers(
-        each=allocate_apart(Worker, count),
+        each=allocate_apart(WorkerReport, count),
         lots=array_of(I64, (np.arange(cores) * _GOLDEN_RATIO % 1).argsort().argsort().tolist()),
         first_share=cores * SHARE_STEPS // count + SHARE_STEPS // 2,
         yield_code=address_of(library.sched_yield),
@@ -99,7 +99,7 @@ def wait_until(workers: Workers, signal: Signal, least: int) -> None:
     while observe_word(address_of(signal)) < least:
         looks += 1
         if looks > _YIELDING_LOOKS:
-            call(workers.sleep_code, _NAP_MICROSECONDS)
+            call(workers.sleep_code, min(looks - _YIELDING_LOOKS, _LONGEST_NAP_MICROSECONDS))
         elif looks > _EAGER_LOOKS:
             call(workers.yield_code)
 
