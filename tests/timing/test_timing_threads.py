@@ -94,24 +94,24 @@ def module():
 
 
 @pytest.fixture
-def shared_instructions(monkeypatch):
+def shared_issues(monkeypatch):
     """Has workers start at once and go on whatever it costs, and lists what they run."""
     monkeypatch.setattr(supervision, "_COSTLY_INSTRUCTIONS_PER_SLICE", 300)
-    monkeypatch.setattr(parallel, "_INSTRUCTIONS_ALONE", 1)
+    monkeypatch.setattr(parallel, "_ISSUES_ALONE", 1)
     for name in "_STAKE", "_MOST_CREDIT":
         monkeypatch.setattr(parallel, name, math.inf)
-    return listed_instructions(monkeypatch)
+    return listed_issues(monkeypatch)
 
 
-def listed_instructions(monkeypatch, slowness=None):
+def listed_issues(monkeypatch, slowness=None):
     counts, run = [], parallel.ParallelTiming._run
 
     def listed(self, workers):
-        status, seconds, instructions = run(self, workers)
-        counts.append(instructions * (workers > 1))
+        status, seconds, issues = run(self, workers)
+        counts.append(issues * (workers > 1))
         if slowness:
-            seconds = 1e-7 * instructions * (slowness if workers > 1 else 1)
-        return status, seconds, instructions
+            seconds = 1e-7 * issues * (slowness if workers > 1 else 1)
+        return status, seconds, issues
 
     monkeypatch.setattr(parallel.ParallelTiming, "_run", listed)
     return counts
@@ -137,19 +137,17 @@ def profile_on(threads, monkeypatch, kernel, device, args):
         *itertools.product(["neighbours", "spill"], ["p100", "mi210", "mali-g76", "hd6970"]),
     ],
 )
-def test_threads_change_no_figure_and_no_result(
-    name, device, module, shared_instructions, monkeypatch
-):
+def test_threads_change_no_figure_and_no_result(name, device, module, shared_issues, monkeypatch):
     device = wg.device(device, SMALL_CHIP if device in ("a100", "h100") else {"chip.cores": 6})
     alone, *shared = (
         profile_on(threads, monkeypatch, module.get_function(name), device, arguments())
         for threads in (1, 2, 3)
     )
     assert shared == [alone, alone]
-    assert sum(shared_instructions) > 1000
+    assert sum(shared_issues) > 1000
 
 
-def test_the_same_thread_faults_and_the_workers_end(module, shared_instructions, monkeypatch):
+def test_the_same_thread_faults_and_the_workers_end(module, shared_issues, monkeypatch):
     messages, before = set(), set(threading.enumerate())
     device = wg.device("a100", SMALL_CHIP)
     for threads in 1, 2, 3:
@@ -157,13 +155,13 @@ def test_the_same_thread_faults_and_the_workers_end(module, shared_instructions,
             profile_on(threads, monkeypatch, module.get_function("overrun"), device, arguments())
         messages.add(str(fault.value))
     assert len(messages) == 1
-    assert sum(shared_instructions) > 0
+    assert sum(shared_issues) > 0
     for each in set(threading.enumerate()) - before:
         each.join(60)
         assert not each.is_alive()
 
 
-def test_a_worker_ends_after_ctrl_c_while_it_starts(module, shared_instructions, monkeypatch):
+def test_a_worker_ends_after_ctrl_c_while_it_starts(module, shared_issues, monkeypatch):
     started, start = [], threading.Thread.start
 
     def interrupted(thread):
@@ -182,17 +180,17 @@ def test_a_worker_ends_after_ctrl_c_while_it_starts(module, shared_instructions,
 @pytest.mark.parametrize("name", ["relax", "predicated", "through_shared", "napping"])
 @pytest.mark.parametrize("in_place", [False, True])
 def test_blocks_that_may_steer_one_another_by_a_race_stay_on_one_thread(
-    name, in_place, module, shared_instructions, monkeypatch
+    name, in_place, module, shared_issues, monkeypatch
 ):
     args = arguments()
     args[3] = args[2 if in_place else 3]
     profile_on(2, monkeypatch, module.get_function(name), wg.device("a100", SMALL_CHIP), args)
-    assert (sum(shared_instructions) == 0) == in_place
+    assert (sum(shared_issues) == 0) == in_place
 
 
-@pytest.mark.parametrize(("slowness", "least", "most"), [(0.6, 0.4, 1), (20, 0.001, 0.05)])
+@pytest.mark.parametrize(("slowness", "least", "most"), [(0.6, 0.7, 1), (20, 0.001, 0.05)])
 def test_workers_run_only_while_they_save_time(slowness, least, most, module, monkeypatch):
-    counts = listed_instructions(monkeypatch, slowness)
+    counts = listed_issues(monkeypatch, slowness)
     monkeypatch.setenv("WARPGLASS_THREADS", "2")
     profile = module.get_function("neighbours").profile(4000, THREADS, arguments(4000))
     assert least < sum(counts) / profile.metrics["warp_instructions"] < most

@@ -55,6 +55,7 @@ def _take_turn(gpu: Gpu, core: Core, scheduler: Scheduler, now: int, until: int)
         used |= 1 << scheduler.slots[slot].pipe
         _charge_wait_for_issue(gpu, scheduler, slot, warp, now)
         mark_issued(scheduler, slot)
+        gpu.issues += 1
         if issue(gpu, core, scheduler, warp, now):
             pipe = next_pipe(gpu, warp)
             hold_and_plan(scheduler, slot, warp.ready_at, pipe, warp.accounted_until)

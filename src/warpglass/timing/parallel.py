@@ -27,7 +27,7 @@ from warpglass.timing.workers import Workers, new_workers
 
 _MOST_THREADS = 8
 _FEWEST_CORES_PER_THREAD = 2
-_INSTRUCTIONS_ALONE = 100_000
+_ISSUES_ALONE = 30_000
 """A shorter launch is over before threads could repay their start."""
 _FIRST_STRIDE = 2000
 """The instructions after which workers are first judged."""
@@ -51,7 +51,7 @@ class ParallelTiming:
         self._helpers: list[tuple[Gpu, threading.Event]] = []
         self._credit, self._stride = 0.0, _FIRST_STRIDE
         self._seconds_alone = 0.0
-        """For an instruction, lately."""
+        """For an issue, lately."""
 
     def __enter__(self) -> Self:
         return self
@@ -73,9 +73,8 @@ class ParallelTiming:
         machine = self._gpu.machine
         progress, end = machine.progress, machine.progress.pause_at
         while True:
-            before = progress.instructions
-            if before >= _INSTRUCTIONS_ALONE and self._count > 1 and self._credit > 0:
-                progress.pause_at = min(before + self._stride, end)
+            if self._gpu.issues >= _ISSUES_ALONE and self._count > 1 and self._credit > 0:
+                progress.pause_at = min(progress.instructions + self._stride, end)
                 status = self._run_together()
             else:
                 status = self._run_alone()
@@ -88,26 +87,26 @@ class ParallelTiming:
         return min(self._threads(), self._gpu.core_count // _FEWEST_CORES_PER_THREAD, _MOST_THREADS)
 
     def _run_alone(self) -> int:
-        status, seconds, instructions = self._run(1)
-        self._seconds_alone, self._stride = seconds / max(instructions, 1), _FIRST_STRIDE
+        status, seconds, issues = self._run(1)
+        self._seconds_alone, self._stride = seconds / max(issues, 1), _FIRST_STRIDE
         self._credit += _STAKE * seconds
         return status
 
     def _run_together(self) -> int:
         if not self._helpers:
             self._start_helpers()
-        status, seconds, instructions = self._run(self._count)
-        saved = instructions * self._seconds_alone - seconds
+        status, seconds, issues = self._run(self._count)
+        saved = issues * self._seconds_alone - seconds
         self._credit = min(self._credit + saved, _MOST_CREDIT)
         self._stride = min(4 * self._stride, NEVER) if saved > 0 else _FIRST_STRIDE
         return status
 
     def _run(self, workers: int) -> tuple[int, float, int]:
-        """Its status, its seconds and its instructions."""
-        gpu, progress = self._gpu, self._gpu.machine.progress
-        gpu.worker_count, before, start = workers, progress.instructions, time.perf_counter()
+        """Its status, its seconds and its issues."""
+        gpu = self._gpu
+        gpu.worker_count, before, start = workers, gpu.issues, time.perf_counter()
         status = timed_run.run(gpu)
-        return status, time.perf_counter() - start, progress.instructions - before
+        return status, time.perf_counter() - start, gpu.issues - before
 
     def _start_helpers(self) -> None:
         gpu, launch = self._gpu, self._launch

@@ -242,6 +242,8 @@ class Gpu(Struct):
     """These three are of the window that starts now."""
     block_records: Array[BlockRecord]
     retired_blocks: I64
+    issues: I64
+    """It rises more evenly with the host's work than the engine's count, which runs ahead."""
     warp_cycles: I64
     rest_of_chip: Ref[RestOfChip]
     """Only in a sample."""

@@ -68,6 +68,7 @@ def _run_shared_window(gpu: Gpu, start: int) -> None:
         machine.grid.started_blocks += other.started_blocks
         machine.grid.finished_blocks += other.finished_blocks
         gpu.retired_blocks += other.retired_blocks
+        gpu.issues += other.issues
     machine.fault = workers.fault
 
 
@@ -82,9 +83,9 @@ def _assist(gpu: Gpu) -> int:
         if workers.opened.value == NEVER:
             return Status.FINISHED.value
         progress.instructions = progress.spins = grid.started_blocks = grid.finished_blocks = 0
-        progress.changes, gpu.retired_blocks = workers.changes, 0
+        progress.changes, gpu.retired_blocks, gpu.issues = workers.changes, 0, 0
         run_window(gpu, workers.window_start, first)
-        own.instructions, own.spins = progress.instructions, progress.spins
+        own.instructions, own.spins, own.issues = progress.instructions, progress.spins, gpu.issues
         own.started_blocks, own.finished_blocks = grid.started_blocks, grid.finished_blocks
         own.changes, own.retired_blocks = progress.changes - workers.changes, gpu.retired_blocks
         move_on(gpu, first + gpu.core_count)

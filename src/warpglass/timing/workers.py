@@ -50,6 +50,7 @@ class WorkerReport(Struct):
     started_blocks: I64
     finished_blocks: I64
     retired_blocks: I64
+    issues: I64
     gap: Gap
 
 
