@@ -89,7 +89,6 @@ def _count(gpu: Gpu, core: Core, warp: TimedWarp, running: Warp) -> None:
     gpu.tally.weight = warp.weight
     work = count_events(gpu.tally, machine, running, gpu.work, gpu.requests)
     if trace.transfer_count:
-        await_earlier_cores(gpu, core)
         start_transfers(gpu, warp)
     if not gpu.edits.is_trial and has_news(recorder, machine, warp.number, warp.turn, gpu.work):
         await_earlier_cores(gpu, core)
