@@ -13,6 +13,7 @@ from warpglass.native import compiled
 from warpglass.native.fingerprint import fingerprint
 from warpglass.native.translation import translate
 from warpglass.support import cache
+from warpglass.support.errors import UnsupportedError
 
 FILES = {
     "entry.py": """
@@ -108,6 +109,17 @@ def test_code_is_not_cached_under_the_key_of_other_source(tmp_path):
     assert "ret i64 1" in translate(entry, {})
     path.write_text(path.read_text().replace("1", "2"))
     with pytest.raises(RuntimeError, match="has changed"):
+        translate(entry, {})
+
+
+def test_bytecode_that_was_saved_without_columns_still_matches_its_source(tmp_path):
+    (path := tmp_path / "bare.py").write_text("def entry() -> int:\n    return 1\n")
+    script = "import py_compile; py_compile.compile('" + path.as_posix() + "', 'bare.pyc')"
+    subprocess.run([sys.executable, "-Xno_debug_ranges", "-c", script], cwd=tmp_path, check=True)
+    entry = runpy.run_path(str(tmp_path / "bare.pyc"))["entry"]
+    assert "ret i64 1" in translate(entry, {})
+    path.unlink()
+    with pytest.raises(UnsupportedError, match=r"bare\.py is missing.*with its \.py files"):
         translate(entry, {})
 
 

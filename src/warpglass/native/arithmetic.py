@@ -1,6 +1,7 @@
 """Python's operators and numeric built-ins, on 64-bit words and doubles.
 
-An integer wraps round. Dividing one by zero gives 0, since compiled code cannot raise.
+An integer wraps round. Dividing one by zero gives 0, since compiled code cannot raise. A shift by
+a count outside 0 to 63 is undefined, and so is `int()` of a NaN or of a float that no word holds.
 """
 
 import ast

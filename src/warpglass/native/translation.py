@@ -8,6 +8,7 @@ import ast
 import functools
 from collections.abc import Callable, Mapping
 from pathlib import Path
+from types import CodeType
 from typing import Any
 
 from warpglass.native import primitives
@@ -16,6 +17,7 @@ from warpglass.native.expressions import Expressions, signature_of, symbol_of
 from warpglass.native.fingerprint import name_of
 from warpglass.native.kinds import Untranslatable, Value, llvm_type
 from warpglass.native.writer import Writer, literal
+from warpglass.support.errors import UnsupportedError
 
 
 def translate(entry: Callable[..., Any], compiled: Mapping[Any, str]) -> str:
@@ -23,7 +25,9 @@ def translate(entry: Callable[..., Any], compiled: Mapping[Any, str]) -> str:
     reached, definitions, read = [entry], [], functools.cache(_definitions_in)
     for function in reached:
         if not (body := primitives.BODIES.get(function)):
-            if not (source := read(function.__code__.co_filename).get(function.__code__)):
+            code = function.__code__
+            source, now = read(code.co_filename).get(code.co_name, (None, None))
+            if not source or now != _without_positions(code):
                 raise RuntimeError(  # or the cache would hold the wrong code
                     f"The source of {name_of(function)} has changed since it was "
                     "imported. Start Python again."
@@ -37,12 +41,25 @@ def translate(entry: Callable[..., Any], compiled: Mapping[Any, str]) -> str:
     return "\n\n".join(definitions)
 
 
-def _definitions_in(file: str) -> dict[object, ast.FunctionDef]:
-    """Those at its top level, by their bytecode."""
-    module = ast.parse(Path(file).read_bytes())
-    named = {each.name: each for each in module.body if isinstance(each, ast.FunctionDef)}
-    constants = compile(module, file, "exec", dont_inherit=True).co_consts
-    return {each: named[each.co_name] for each in constants if getattr(each, "co_name", 0) in named}
+def _definitions_in(file: str) -> dict[str, tuple[ast.FunctionDef, CodeType]]:
+    """Those at its top level, each with its bytecode."""
+    try:
+        module = ast.parse(Path(file).read_bytes())
+    except FileNotFoundError:
+        raise UnsupportedError(
+            f"Warpglass compiles its simulator from its own source, and {file} is missing. "
+            "Install Warpglass with its .py files."
+        ) from None
+    constants = _without_positions(compile(module, file, "exec", dont_inherit=True)).co_consts
+    codes = {each.co_name: each for each in constants if isinstance(each, CodeType)}
+    functions = (each for each in module.body if isinstance(each, ast.FunctionDef))
+    return {each.name: (each, codes[each.name]) for each in functions}
+
+
+def _without_positions(code: CodeType) -> CodeType:
+    """They do not change its meaning, and a .pyc file may lack the columns."""
+    constants = (_without_positions(c) if isinstance(c, CodeType) else c for c in code.co_consts)
+    return code.replace(co_firstlineno=1, co_linetable=b"", co_consts=tuple(constants))
 
 
 class _Statements:
