@@ -3,7 +3,7 @@
 import bisect
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from warpglass.compiler.variant import Variant
 from warpglass.devices import Device, check_launch, occupancy
@@ -40,6 +40,23 @@ class Demand(NamedTuple):
     stack_bytes: int
     is_timed: bool
     is_sampled: bool
+
+
+DemandFields = tuple[
+    Shape,
+    Shape,
+    int,
+    Shape | None,
+    Shape | None,
+    int,
+    bool,
+    int | None,
+    int | None,
+    int,
+    bool,
+    bool,
+]
+"""Every launch makes these, and a plain tuple is several times cheaper than a `Demand`."""
 
 
 class Plan:
@@ -129,8 +146,7 @@ class Plans:
         self._plans: dict[object, Plan] = {}
         self._with_large_spare: Plan | None = None
 
-    def get(self, variant: Variant, device: Device, demand: tuple[Any, ...]) -> Plan:
-        """`demand` has the fields of a `Demand`."""
+    def get(self, variant: Variant, device: Device, demand: DemandFields) -> Plan:
         key = variant, device.spec, demand
         if not (plan := self._plans.get(key)):
             plan = self._plans[key] = Plan(variant, device, Demand(*demand))
