@@ -1,6 +1,7 @@
 // Loops whose calls are deferred, and what could show that they are.
 #include <cuda.h>
 #include <signal.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -249,6 +250,54 @@ void driver() {
     EXPECT(first_count() == TURNS * (TURNS - 1) / 2);
 }
 
+__global__ void count_to(volatile int *counts, long last) {
+    for (long step = 0; step < last; step++) *counts += 1;
+}
+void long_launch(long steps) {
+    for (int turn = 0; turn <= LATE; turn++) {
+        count_to<<<1, 1>>>(counts, turn == LATE ? steps : 1);
+        launch(1, turn == LATE ? nullptr : counts);
+    }
+}
+void long_then_exit() { long_launch(50000), _exit(0); }
+void long_then_exec() { long_launch(50000), execlp("true", "true", nullptr); }
+void endless_then_exit() { long_launch(1L << 60), _exit(0); }
+
+// The test and the program tell each other things by making files.
+void await(const char *variable) {
+    while (access(getenv(variable), F_OK)) usleep(1000);
+}
+void fault_then_idle() {
+    fault_at_last();
+    fclose(fopen(getenv("LAUNCHED"), "w"));
+    await("FOUND");
+    EXPECT(cudaDeviceSynchronize() == cudaErrorIllegalAddress);
+}
+void long_then_idle() {
+    puts("so far");
+    long_launch(50000);
+    await("FOUND");
+    cudaDeviceSynchronize();
+}
+
+// The queue is run in parts, while the program adds to it.
+void dawdling() {
+    for (int turn = 0; turn < 2000; turn++) launch(turn), usleep(100);
+    EXPECT(first_count() == 1999 * 1000);
+}
+
+void look() { std::chrono::steady_clock::now(); }
+__attribute__((constructor(101))) void before_the_first_call() { pthread_atfork(0, 0, look); }
+void bare_children() {
+    for (int turn = 0; turn < TURNS; turn++) launch(1);
+    for (auto make : {+[] { return fork(); }, +[] { return (pid_t)syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0); }}) {
+        if (!make()) look(), exit(0);
+        int status;
+        EXPECT(wait(&status) > 0 && status == 0);
+    }
+    EXPECT(first_count() == TURNS);
+}
+
 int main(int, char **argv) {
     OK(cudaMalloc(&counts, 4 * WORDS));
     OK(cudaMemset(counts, 0, 4 * WORDS));
@@ -258,4 +307,6 @@ int main(int, char **argv) {
     SCENARIO(fault_then_crash) SCENARIO(captured) SCENARIO(managed) SCENARIO(pinned)
     SCENARIO(registered) SCENARIO(printing) SCENARIO(threads) SCENARIO(forked) SCENARIO(exported)
     SCENARIO(helped) SCENARIO(deadlocked) SCENARIO(sleeping) SCENARIO(timed) SCENARIO(driver)
+    SCENARIO(long_then_exit) SCENARIO(long_then_exec) SCENARIO(endless_then_exit)
+    SCENARIO(fault_then_idle) SCENARIO(long_then_idle) SCENARIO(dawdling) SCENARIO(bare_children)
 }

@@ -80,6 +80,11 @@ class Allocation:
         """The one that holds it; for the host's memory, the one that was current."""
         return self.owner.gpu
 
+    @property
+    def is_private(self) -> bool:
+        """Whether it is neither shared with the host nor exported, so that we see every write."""
+        return bool(self.version and self.version.number)
+
     def mark_exported(self) -> None:
         """Another process may write it from now on, unannounced."""
         self.mark_written(0, self.size)

@@ -138,6 +138,8 @@ class Process:
         """In a check, what the program has allocated and made no call to free, and where."""
         self.is_exiting = False
         """Whether it has come to an orderly end."""
+        self.gone_since: float | None = None
+        """When work that was running for it found that it had ended."""
         self.image_objects: dict[int, ImageObject] = {}
         """By the handle that kernels know."""
         self.bindings: dict[tuple[int, int], Binding] = {}
@@ -156,9 +158,8 @@ class Process:
 
     def is_private(self) -> bool:
         """Whether the GPU's work meets the host's, and other processes', only in calls."""
-        versions = (each.version for each in self.allocations.live.values())
         is_shared = self.registered or self.bindings or self.platform.captures.positions
-        return not is_shared and all(each and each.number for each in versions)
+        return not is_shared and all(each.is_private for each in self.allocations.live.values())
 
     def forget(self, gpu: int, place: str) -> None:
         """All that was made while this GPU was current."""

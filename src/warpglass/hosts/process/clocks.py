@@ -54,7 +54,7 @@ class HostClocks:
 
     def hear(self, thread: HostThread, stretch: Stretch) -> None:
         """Stops the clocks for a call, and counts the host code before it."""
-        self._note_looks()
+        self.note_looks()
         self._simulating.discard(thread)
         self._turn_to(thread)
         self._outside.discard(thread)
@@ -108,11 +108,12 @@ class HostClocks:
             self._thread = None
 
     def close(self) -> None:
-        self._note_looks()
+        self.note_looks()
         self._run()
         os.close(self._file)
 
-    def _note_looks(self) -> None:
+    def note_looks(self) -> None:
+        """Before any work that came after them is run."""
         if self._page.was_read:
             self._page.was_read = False
             if not self._simulating:

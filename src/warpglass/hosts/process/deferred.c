@@ -1,5 +1,5 @@
-// The calls that need no answer. They wait in memory that Warpglass shares, which runs them before
-// it hears the process's next call. deferred.py says which they are.
+// The calls that need no answer. They wait in memory that Warpglass shares, which runs them soon,
+// and at the latest before the process's next call. deferred.py says which they are.
 // This is compiled together with clocks.c and forwarder.c.
 #include <string.h>
 #include <sys/uio.h>
@@ -16,6 +16,13 @@ static struct {
     } known[MOST_KNOWN];
     char queue[QUEUE_BYTES];
 } *deferred;
+
+// The process that has called Warpglass. Its child has no queue, even before any handler of a fork.
+static pid_t owner;
+
+static int has_queue(void) {
+    return deferred && owner == getpid();
+}
 
 // In the queue, a launch's values follow this.
 struct deferred_call {
@@ -36,7 +43,7 @@ static struct known *known_as(struct iovec head, struct iovec arguments) {
 
 // The system does the reading, so that a bad pointer is left for Warpglass to report.
 static int read_all(void *target, size_t size, struct iovec *sources, size_t count) {
-    return !size || process_vm_readv(getpid(), &(struct iovec){target, size}, 1, sources, count, 0) == size;
+    return !size || process_vm_readv(owner, &(struct iovec){target, size}, 1, sources, count, 0) == size;
 }
 
 // Zero if the call must be sent after all.

@@ -1,8 +1,8 @@
 """Our side of deferred.c: a call that repeats a known one waits in a queue, and gets no answer.
 
 A known call is a message, with its return addresses, that has succeeded twice and is sure to
-succeed again. Only a launch's arguments may differ. The program changes the queue only between its
-calls, and we only during them, or once it has ended.
+succeed again. Only a launch's arguments may differ. The program only adds to the queue, between
+its calls. We may read it at any time, but empty it only during a call.
 """
 
 import ctypes
@@ -16,6 +16,7 @@ from warpglass.hosts.process.threads import HostThread
 
 _MOST_KNOWN, _LONGEST_KNOWN, _MOST_VALUES, _QUEUE_BYTES = 256, 704, 64, 1 << 14
 _MOST_SEEN = 4 * _MOST_KNOWN
+_LONGEST_WAIT_SECONDS = 0.1
 _CALL = struct.Struct("2q")
 
 
@@ -52,25 +53,47 @@ class DeferredCalls:
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
         self._shared: Any = None
+        self._taken = 0
+        """How many bytes of the queue have been run."""
         self._seen: dict[tuple[HostThread, bytes], bool] = {}
         """The calls that have succeeded, and whether each has done so twice."""
         self._known: list[tuple[Callable[..., object], struct.Struct]] = []
         self.actions: dict[tuple[HostThread, bytes], Callable[[], object]] = {}
         """Of the known calls that are no launch. After one, which may fault, they are sent."""
 
-    def run(self) -> None:
+    @property
+    def are_due(self) -> bool:
+        """Whether one has waited so long that the program's next call may never come."""
+        if not self._known or self._shared.queued_bytes == self._taken:
+            return False
+        made_at: int = _CALL.unpack_from(self._queue, self._taken)[1]
+        return (time.monotonic_ns() - made_at) / 1e9 > _LONGEST_WAIT_SECONDS
+
+    def empty(self) -> None:
+        """Runs them during a call, and so makes room for more."""
+        if self._known and self._shared.queued_bytes:
+            self.run()
+            self._shared.queued_bytes = self._taken = 0
+
+    def run(self, before_each: Callable[[], None] | None = None) -> None:
         """Each finds the real time as it would have been, had the program waited for them all."""
-        if not (self._known and (size := self._shared.queued_bytes)):
+        if not self._known:
             return
-        queue, self._shared.queued_bytes = self._queue[:size].tobytes(), 0
-        clock, now, at = self._clock, time.monotonic_ns(), 0
+        queue = self._queue[self._taken : self._shared.queued_bytes].tobytes()
+        clock, now, at, size = self._clock, time.monotonic_ns(), 0, len(queue)
+        self._taken += size
         try:
             while at < size:
+                if before_each:
+                    before_each()
                 index, made_at = _CALL.unpack_from(queue, at)
                 action, values = self._known[index]
                 clock.lateness = (now - made_at) / 1e9
                 action(*values.unpack_from(queue, at + _CALL.size))
                 at += _CALL.size + values.size
+        except BaseException:  # the process ends, and no later call may run without these
+            self.forget()
+            raise
         finally:
             clock.lateness = 0.0
 

@@ -101,7 +101,7 @@ static void *idle(void *unused) {
 }
 
 static int is_deferred(struct iovec head, struct iovec arguments) {
-    if (!deferred || is_listening) return 0;
+    if (!has_queue() || is_listening) return 0;
     is_listening = 1;
     pthread_mutex_lock(&starting);
     int answer = callers == 1 && defer(head, arguments);
@@ -202,7 +202,7 @@ static void crashed(int number, siginfo_t *details, void *context) {
     if (is_refused && is_guarded(details->si_addr, 1, FAULTING, context)) return;
     signal(number, SIG_DFL);
     uint64_t arguments[] = {number, (uint64_t)details->si_addr};
-    if (lifeline >= 0) warpglass_forward(CRASH, arguments, sizeof arguments);
+    if (owner == getpid()) warpglass_forward(CRASH, arguments, sizeof arguments);
     raise(number);
 }
 
@@ -222,7 +222,7 @@ static void forked(void) {
     starting = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     hang_up(0);
     close(lifeline);
-    lifeline = -1, callers = 0, deferred = 0;
+    lifeline = -1, callers = owner = 0, deferred = 0;
 }
 
 static void start_image(void) {
@@ -247,7 +247,7 @@ static void start_process(void) {
     uint64_t arguments[] = {image, command && atoi(command) == getpid()};
     dial();
     exchange(STARTED, arguments, sizeof arguments, 0);
-    lifeline = line;
+    lifeline = line, owner = getpid();
 }
 
 // Set by a Python with PyTorch, whose GPU is in its own process. Nonzero if it has served the call.
@@ -282,7 +282,7 @@ static void look_for_page_faults(void) {
 }
 
 static void run_deferred_calls(void) {
-    if (deferred && deferred->queued_bytes && line >= 0 && !is_listening)
+    if (has_queue() && deferred->queued_bytes && line >= 0 && !is_listening)
         warpglass_forward(LOOKING, 0, 0);
 }
 
@@ -291,5 +291,5 @@ uint64_t warpglass_lack(const char *name) {
 }
 
 __attribute__((destructor)) static void exiting(void) {
-    if (lifeline >= 0) warpglass_forward(EXITING, 0, 0);
+    if (owner == getpid()) warpglass_forward(EXITING, 0, 0);
 }

@@ -82,6 +82,8 @@ class HostThread:
 
     @property
     def is_gone(self) -> bool:
+        if self.line.fileno() < 0:  # we have hung up
+            return True
         poll = select.poll()
         poll.register(self.line, select.POLLHUP)
         return bool(poll.poll(0))
