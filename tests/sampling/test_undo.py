@@ -5,7 +5,7 @@ import pytest
 from kernels import cuda
 
 import warpglass as wg
-from warpglass.engine import supervision
+from warpglass.native.compiled import EntryPoint
 from warpglass.support import progress
 
 WRITER = """
@@ -50,14 +50,16 @@ def test_arrays_and_variables_stay_as_they_were(writer, blocks, faults, capsys):
 
 
 def test_an_interrupt_is_undone_too(monkeypatch):
-    data = np.zeros(1 << 20, np.int32)
+    data, call = np.zeros(1 << 20, np.int32), EntryPoint.__call__
 
-    def interrupt(*_):
+    def interrupt(*arguments):
+        result = call(*arguments)
         if data.any():
             raise KeyboardInterrupt
+        return result
 
     kernel = cuda("__global__ void k(int *y) { y[blockIdx.x * blockDim.x + threadIdx.x] = 1; }")
-    monkeypatch.setattr(supervision.PrintBuffer, "close", interrupt)
+    monkeypatch.setattr(EntryPoint, "__call__", interrupt)
     with pytest.raises(KeyboardInterrupt), progress.shown_by(None):
         kernel.estimate(4096, 256, (data,))
     assert not data.any()
