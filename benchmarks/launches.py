@@ -86,6 +86,7 @@ def tiny() -> None:
 
 
 def repeats() -> None:
+    program("run", "repeats", REPEATS)  # so that nothing is compiled in a stage
     for mode in "run", "profile":
         _, one, loop = program(mode, "repeats", REPEATS).seconds
         print(

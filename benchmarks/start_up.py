@@ -1,6 +1,6 @@
 """Times the command from start to end, beside `python -c "import numba"`, by the wall clock.
 
-It needs the extra `numba`.
+It needs the extra `numba`, and our bytecode, as pip or `python -m compileall src` leaves it.
 """
 
 import argparse
