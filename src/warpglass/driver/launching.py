@@ -13,7 +13,7 @@ from warpglass.compiler.variant import Variant
 from warpglass.devices import Device, shared_capacity
 from warpglass.driver.arguments import as_shape, encode_arguments
 from warpglass.driver.context import Context
-from warpglass.driver.plans import Plan, extra_stack_bytes
+from warpglass.driver.plans import Demand, Plan, extra_stack_bytes
 from warpglass.driver.stops import skip_warnings, thread_error, thread_places
 from warpglass.driver.work_items import dimension_count
 from warpglass.engine.faults import ThreadFault
@@ -157,7 +157,7 @@ class Preparation:
     ) -> Run:
         _check_numbers(request)
         context, memory, offset = self._context, self._context.memory, request.global_offset
-        demand = (
+        demand = Demand(
             as_shape("grid", request.grid),
             as_shape("block", request.block),
             dimension_count(request.grid, request.block),

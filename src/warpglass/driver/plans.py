@@ -42,23 +42,6 @@ class Demand(NamedTuple):
     is_sampled: bool
 
 
-DemandFields = tuple[
-    Shape,
-    Shape,
-    int,
-    Shape | None,
-    Shape | None,
-    int,
-    bool,
-    int | None,
-    int | None,
-    int,
-    bool,
-    bool,
-]
-"""Every launch makes these, and a plain tuple is several times cheaper than a `Demand`."""
-
-
 class Plan:
     """Making one refuses a launch that does not fit."""
 
@@ -146,10 +129,10 @@ class Plans:
         self._plans: dict[object, Plan] = {}
         self._with_large_spare: Plan | None = None
 
-    def get(self, variant: Variant, device: Device, demand: DemandFields) -> Plan:
+    def get(self, variant: Variant, device: Device, demand: Demand) -> Plan:
         key = variant, device.spec, demand
         if not (plan := self._plans.get(key)):
-            plan = self._plans[key] = Plan(variant, device, Demand(*demand))
+            plan = self._plans[key] = Plan(variant, device, demand)
             if len(self._plans) > _MOST_PLANS:
                 del self._plans[next(iter(self._plans))]
         return plan

@@ -1,20 +1,21 @@
 """Whether the host's threads can share a timed launch without changing its profile."""
 
 import sys
-from collections.abc import Iterable
+from collections import defaultdict
 
 from warpglass.driver.launching import Run
-from warpglass.engine import address_map
+from warpglass.engine.address_map import WINDOW_COUNT, window_of
 from warpglass.engine.launch import Launch
 from warpglass.engine.parallel import thread_count
 from warpglass.ir.analysis.graphs import reachable
 from warpglass.ir.effects import is_poll, uses_memory
 from warpglass.ir.instructions import Space
 from warpglass.ir.opcodes import Trait
+from warpglass.native.structs import as_numpy
 from warpglass.sampling.skeleton import steering_loads, steering_reads
 from warpglass.sampling.variation import writers_of
 
-_ANY_BUFFER = frozenset(range(address_map.WINDOW_COUNT))
+_ANY_BUFFER = frozenset(range(WINDOW_COUNT))
 
 
 def timing_threads(run: Run) -> int:
@@ -42,7 +43,7 @@ def _may_be_steered_by_race(launch: Launch) -> bool:
     # Anything may have been put into shared or local memory, which a generic load can read too.
     if any(code[pc].space is not Space.GLOBAL for pc in loads):
         loads = {pc for pc in in_memory if not code[pc].has_trait(Trait.STORES, Trait.ATOMIC)}
-    stores = (pc for pc in in_memory if code[pc].has_trait(Trait.STORES, Trait.ATOMIC, Trait.BULK))
+    stores = {pc for pc in in_memory if code[pc].has_trait(Trait.STORES, Trait.ATOMIC, Trait.BULK)}
     return bool(loads) and not _buffers_of(launch, loads).isdisjoint(_buffers_of(launch, stores))
 
 
@@ -51,25 +52,25 @@ def _reaches_buffers(launch: Launch, pc: int) -> bool:
     return each.has_trait(Trait.BULK) or (uses_memory(each) and each.space <= Space.GLOBAL)
 
 
-def _buffers_of(launch: Launch, accesses: Iterable[int]) -> set[int]:
-    return set().union(*(_buffers_named(launch, pc) for pc in accesses))
-
-
-def _buffers_named(launch: Launch, access: int) -> frozenset[int]:
-    """The windows of the arguments and variables from which its address is computed."""
+def _buffers_of(launch: Launch, accesses: set[int]) -> frozenset[int]:
+    """The windows of the arguments and variables from which their addresses are computed."""
     program, writers = launch.program, writers_of(launch.program)
-    code = program.instructions
+    code, users = program.instructions, defaultdict(list)
 
     def sources(pc: int) -> list[int]:
-        is_index = pc != access and uses_memory(code[pc])
-        return [] if is_index else [at for each in steering_reads(code[pc]) for at in writers[each]]
+        """Without loads, which give indices unless they are wide."""
+        found = [at for each in steering_reads(code[pc]) for at in writers[each]]
+        for at in found:
+            users[at].append(pc)
+        return [at for at in found if not uses_memory(code[at])]
 
-    steps = reachable([access], sources)
-    loads = (code[pc] for pc in steps - {access} if uses_memory(code[pc]))
-    loads_pointer = any(each.types[0].bits > 32 for each in loads)
-    if loads_pointer or code[access].has_trait(Trait.BULK, Trait.TEXTURE):
-        return _ANY_BUFFER
+    steps = reachable(accesses, sources)
+    loads_pointer = any(uses_memory(code[pc]) and code[pc].types[0].bits > 32 for pc in users)
     starts = [program.ops[pc].operands for pc in range(len(code))] + [len(program.operands)]
-    places = (at for pc in steps for at in range(starts[pc], starts[pc + 1]))
-    windows = {address_map.window_of(launch.machine.operands[at]) for at in places}
-    return frozenset(windows - {0}) or _ANY_BUFFER
+    words = as_numpy(launch.machine.operands, len(program.operands)).tolist()
+    named = {pc: set(map(window_of, words[starts[pc] : starts[pc + 1]])) - {0} for pc in steps}
+    explained = reachable(filter(named.get, steps), lambda pc: [] if pc in accesses else users[pc])
+    has_descriptor = any(code[pc].has_trait(Trait.BULK, Trait.TEXTURE) for pc in accesses)
+    if loads_pointer or has_descriptor or not accesses <= explained:
+        return _ANY_BUFFER
+    return frozenset().union(*named.values())
