@@ -138,4 +138,4 @@ def test_a_program_that_is_stopped_keeps_its_output(both_ways):
 
 
 def test_two_looks_at_a_clock_around_a_launch_are_still_warned_of(both_ways, unasked):
-    assert "measures how long simulating takes" in both_ways("timed")[0].err
+    assert "how long simulating takes" in both_ways("timed")[0].err

@@ -122,21 +122,26 @@ def test_a_thread_for_each_gpu_keeps_both_busy(times):
 
 
 LAUNCH_FROM_PYTHON = """\
-import ctypes, sys, time
+import ctypes, logging, sys, time
 cuda, context, module, kernel = ctypes.CDLL("libcuda.so.1"), *(ctypes.c_void_p() for _ in "123")
 ptx = b".version 7.0\\n.target sm_80\\n.address_size 64\\n.visible .entry k() { ret; }"
 cuda.cuInit(0), cuda.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0)
 cuda.cuCtxSetCurrent(context), cuda.cuModuleLoadData(ctypes.byref(module), ptx)
 cuda.cuModuleGetFunction(ctypes.byref(kernel), module, b"k")
-look = time.perf_counter if sys.argv[1] == "looks" else sys.stdout.flush
+look = {
+    "looks": time.perf_counter,
+    "takes-locks": sys.stdout.flush,
+    "sleeps": lambda: time.sleep(0.001),
+    "logs": lambda: logging.makeLogRecord({}),
+}[sys.argv[1]]
 look()
 assert cuda.cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, None, None, None) == 0
 look()
 """
 
 
-@pytest.mark.parametrize(("habit", "count"), [("looks", 1), ("takes-locks", 0)])
-def test_pythons_own_use_of_a_clock_brings_no_warning(warpglass, tmp_path, habit, count):
+@pytest.mark.parametrize("habit", ["looks", "takes-locks", "sleeps", "logs"])
+def test_pythons_own_use_of_a_clock_brings_no_warning(warpglass, tmp_path, habit):
     (script := tmp_path / "launch.py").write_text(LAUNCH_FROM_PYTHON)
     outcome = warpglass(f"run -- {sys.executable} {script} {habit}")
-    assert (outcome.status, outcome.err.count("predicts nothing")) == (0, count)
+    assert (outcome.status, outcome.err.count("predicts nothing")) == (0, habit == "looks")

@@ -6,8 +6,8 @@ from warpglass.driver.clock import Moment
 from warpglass.driver.observer import Observer
 
 _NOT_SIMULATED = (
-    "The program measures how long simulating takes, which predicts nothing. Under "
-    "`warpglass profile` its clocks and events give the device's time."
+    "The program reads clocks or events around a launch. They show how long simulating takes, "
+    "which predicts nothing. Under `warpglass profile` they give the device's time."
 )
 _INCOMPLETE = "The program's clocks and events lack the launches that are not timed."
 

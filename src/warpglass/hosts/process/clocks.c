@@ -41,6 +41,7 @@ static __thread struct {
     int64_t time, processor_time, switches;  // at the last start or end of a call
     int64_t offset;
     int is_in_call, has_called, has_read, is_simulating;
+    int has_set_was_read;  // by its last look, with no call since
 } thread;
 
 static int64_t nanoseconds(const struct timespec *time) {
@@ -108,6 +109,7 @@ void warpglass_set_simulating(int is_simulating) {
 }
 
 static struct stretch stop_clocks(void) {
+    thread.has_set_was_read = 0;
     if (!is_simulated(CLOCK_MONOTONIC) || thread.is_in_call) return (struct stretch){0};
     int64_t state = page->state, now, processor_time = real_time(CLOCK_THREAD_CPUTIME_ID);
     do now = time_in(state);
@@ -162,8 +164,9 @@ static int read_clock(clockid_t clock, struct timespec *time, void *caller) {
     if (thread.is_simulating) return REAL(clock_gettime)(clock, time);
     run_deferred_calls();
     // A profile takes any look for the program's, since asking would add to the time that is read.
-    if (page && !page->was_read && (page->is_simulated || is_programs_look(caller)))
-        page->was_read = 1;
+    thread.has_set_was_read =
+        page && !page->was_read && (page->is_simulated || is_programs_look(caller));
+    if (thread.has_set_was_read) page->was_read = 1;
     if (!is_simulated(clock)) return REAL(clock_gettime)(clock, time);
     // The host may have touched managed memory, whose way back must be in the time that it reads.
     if (page->has_managed_pages && thread.has_called && !thread.is_in_call &&
@@ -212,6 +215,8 @@ time_t time(time_t *result) {
 // As far ahead in real time as the deadline is in simulated time. It lives in `room`.
 static const struct timespec *in_real_time(clockid_t clock, const struct timespec *deadline,
                                            struct timespec *room) {
+    // The look that a deadline comes from has timed nothing.
+    if (deadline && thread.has_set_was_read) page->was_read = thread.has_set_was_read = 0;
     if (!deadline || !is_simulated(clock) || is_processor_clock(clock)) return deadline;
     if (thread.is_simulating) return deadline;
     if (deadline->tv_sec < 0 || deadline->tv_sec > INT64_MAX / SECOND / 2) return deadline;

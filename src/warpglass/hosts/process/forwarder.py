@@ -22,7 +22,7 @@ def c_file(name: str, package: str = __package__) -> str:
     return resources.files(package).joinpath(name).read_text(encoding="utf-8")
 
 
-_CORE_FILES = "looks.c", "clocks.c", "python_line.c", "deferred.c", "forwarder.c", "guards.c"
+_CORE_FILES = "python_line.c", "looks.c", "clocks.c", "deferred.c", "forwarder.c", "guards.c"
 CORE = Library("libwarpglass.so", "".join(map(c_file, _CORE_FILES)))
 
 

@@ -1,4 +1,5 @@
 // Tells a program's looks at a clock from those that its tools take for themselves.
+// This is compiled together with python_line.c.
 #include <dlfcn.h>
 #include <execinfo.h>
 #include <link.h>
@@ -30,5 +31,6 @@ static int is_taking_a_python_lock(void) {
 }
 
 static int is_programs_look(void *caller) {
-    return !dl_iterate_phdr(is_in_compiler, caller) && !is_taking_a_python_lock();
+    return !dl_iterate_phdr(is_in_compiler, caller) && !is_taking_a_python_lock() &&
+           !is_in_python_library();
 }

@@ -1,5 +1,7 @@
 // In a Python process, finds the line of the script from which a call is made. It uses the
 // interpreter's own functions, which other processes lack.
+#include <limits.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -29,17 +31,29 @@ static const char *lasting(const char *text) {
     return (copies = added)->text;
 }
 
+static int is_python_thread(void) {
+    return PyFrame_GetBack && Py_IsInitialized() && PyGILState_GetThisThreadState();
+}
+
 // To wait for another thread's hold on the interpreter could deadlock the program.
 static int can_ask_python(void) {
-    void *own = PyFrame_GetBack && Py_IsInitialized() ? PyGILState_GetThisThreadState() : 0;
-    if (!own) return 0;
+    if (!is_python_thread()) return 0;
+    void *own = PyGILState_GetThisThreadState();
     void *newest = PyInterpreterState_ThreadHead(PyInterpreterState_Main());
     return PyGILState_Check() || (newest == own && !PyThreadState_Next(own));
 }
 
-static struct python_line python_line(void) {
+static int is_library(const char *file) {
+    return strstr(file, "-packages/") || strstr(file, "/lib/python") || !strncmp(file, "<frozen", 7);
+}
+
+static int is_script(const char *file) {
+    return *file != '<' && !is_library(file);
+}
+
+// Of the innermost frame whose file is wanted, among the first `depth`.
+static struct python_line find_line(int (*is_wanted)(const char *file), int depth) {
     struct python_line found = {0};
-    if (!can_ask_python()) return found;
     int hold = PyGILState_Ensure();
     void *error[3];
     PyErr_Fetch(error, error + 1, error + 2);
@@ -48,13 +62,21 @@ static struct python_line python_line(void) {
     while (frame) {
         void *code = PyFrame_GetCode(frame), *name = PyObject_GetAttrString(code, "co_filename");
         const char *file = name ? PyUnicode_AsUTF8(name) : 0;
-        if (file && *file != '<' && !strstr(file, "-packages/") && !strstr(file, "/lib/python"))
+        if (file && is_wanted(file))
             found = (struct python_line){lasting(file), PyFrame_GetLineNumber(frame)};
-        void *caller = found.file ? 0 : PyFrame_GetBack(frame);
+        void *caller = found.file || !--depth ? 0 : PyFrame_GetBack(frame);
         Py_DecRef(name), Py_DecRef(code), Py_DecRef(frame);
         frame = caller;
     }
     PyErr_Restore(error[0], error[1], error[2]);
     PyGILState_Release(hold);
     return found;
+}
+
+static struct python_line python_line(void) {
+    return can_ask_python() ? find_line(is_script, INT_MAX) : (struct python_line){0};
+}
+
+static int is_in_python_library(void) {
+    return is_python_thread() && PyGILState_Check() && find_line(is_library, 1).file;
 }
