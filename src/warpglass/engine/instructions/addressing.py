@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 from warpglass.engine import address_map
 from warpglass.engine.forms import IMMEDIATE, require
-from warpglass.engine.instructions.emitter import Emitter, Record
+from warpglass.engine.instructions.emitter import Emitter
 from warpglass.engine.instructions.values import Value
+from warpglass.engine.instructions.variables import Record
 from warpglass.engine.state import FaultKind, Region
 from warpglass.ir.instructions import Space
 from warpglass.ir.types import Type

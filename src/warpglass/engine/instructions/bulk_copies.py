@@ -6,12 +6,13 @@ from contextlib import contextmanager
 
 from warpglass.engine.forms import require
 from warpglass.engine.instructions.atomics import combined
-from warpglass.engine.instructions.emitter import Emitter, Record
+from warpglass.engine.instructions.emitter import Emitter
 from warpglass.engine.instructions.mbarrier import complete_transactions
 from warpglass.engine.instructions.memory import open_access
 from warpglass.engine.instructions.operands import sole_type
 from warpglass.engine.instructions.table import instruction
 from warpglass.engine.instructions.values import Value
+from warpglass.engine.instructions.variables import Record
 from warpglass.engine.state import NO_BARRIER, NO_PHASE, FaultKind, Outcome
 from warpglass.engine.tensor_maps import MAP_BYTES, MOST_DIMENSIONS, Element, EncodedMap
 from warpglass.engine.transfers import Direction, Transfer

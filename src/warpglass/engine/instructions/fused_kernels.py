@@ -10,9 +10,9 @@ from warpglass.engine.forms import IMMEDIATE, AtLaunch, Fork, Route, WholeKernel
 from warpglass.engine.instructions import runs
 from warpglass.engine.instructions.addressing import Access, Bounds, marked_buffer
 from warpglass.engine.instructions.affine import Affine, affine_result
-from warpglass.engine.instructions.emitter import Cell, Record
 from warpglass.engine.instructions.fused import FusedEmitter
 from warpglass.engine.instructions.values import Value, concatenated
+from warpglass.engine.instructions.variables import Cell, Record
 from warpglass.ir.instructions import Space
 from warpglass.ir.types import Type
 from warpglass.native.fields import BYTE, at_offset

@@ -8,10 +8,11 @@ from typing import NamedTuple
 from warpglass.engine import address_map
 from warpglass.engine.forms import require
 from warpglass.engine.instructions.addressing import Access, event_row
-from warpglass.engine.instructions.emitter import Emitter, Record
+from warpglass.engine.instructions.emitter import Emitter
 from warpglass.engine.instructions.memory import open_access
 from warpglass.engine.instructions.table import instruction
 from warpglass.engine.instructions.values import Value
+from warpglass.engine.instructions.variables import Record
 from warpglass.engine.mbarriers import FIELDS, MBARRIER_BYTES
 from warpglass.engine.state import NO_PHASE
 from warpglass.ir.types import Type

@@ -4,10 +4,11 @@
 """
 
 from warpglass.engine.forms import require
-from warpglass.engine.instructions.emitter import Emitter, Record
+from warpglass.engine.instructions.emitter import Emitter
 from warpglass.engine.instructions.table import instruction
 from warpglass.engine.instructions.texels import Image, geometry_of, look_up, vector_of
 from warpglass.engine.instructions.values import Value
+from warpglass.engine.instructions.variables import Record
 from warpglass.engine.state import FaultKind
 from warpglass.engine.textures import AddressMode, ChannelKind, Usage
 from warpglass.ir.instructions import vector_length

@@ -10,9 +10,10 @@ from llvmlite import ir
 
 from warpglass.engine import address_map
 from warpglass.engine.instructions.addressing import used_region
-from warpglass.engine.instructions.emitter import Emitter, Record
+from warpglass.engine.instructions.emitter import Emitter
 from warpglass.engine.instructions.formats import FORMATS, decode, encode
 from warpglass.engine.instructions.values import Value, concatenated, llvm_type
+from warpglass.engine.instructions.variables import Record
 from warpglass.engine.state import FaultKind
 from warpglass.engine.textures import (
     DESCRIPTOR_BYTES,

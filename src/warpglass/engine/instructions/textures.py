@@ -11,12 +11,13 @@ from typing import NamedTuple
 
 from warpglass.engine.forms import require
 from warpglass.engine.instructions.addressing import event_row
-from warpglass.engine.instructions.emitter import Emitter, Record
+from warpglass.engine.instructions.emitter import Emitter
 from warpglass.engine.instructions.formats import FORMATS, encode
 from warpglass.engine.instructions.operands import pack
 from warpglass.engine.instructions.table import instruction
 from warpglass.engine.instructions.texels import Image, geometry_of
 from warpglass.engine.instructions.values import Value
+from warpglass.engine.instructions.variables import Record
 from warpglass.engine.textures import (
     FRACTION_BITS,
     SAMPLER_ADDRESS_MODE,
