@@ -3,6 +3,7 @@
 #include <semaphore.h>
 #include <sys/time.h>
 
+#include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <cstdio>
@@ -225,10 +226,15 @@ void thread_for_each_gpu() {
     };
     by_chrono("alone", [=] { work(0); });
     by_chrono("together", [=] {
-        std::promise<void> has_called;
-        std::thread other([&] { cudaSetDevice(1), has_called.set_value(), work(1); });
-        has_called.get_future().wait();
-        work(0), other.join();
+        // They spin, since a thread that blocks may wake after the other's first kernel.
+        std::atomic<int> absent{2};
+        auto meet_and_work = [&](int gpu) {
+            cudaSetDevice(gpu);
+            for (absent--; absent;) {}
+            work(gpu);
+        };
+        std::thread other(meet_and_work, 1);
+        meet_and_work(0), other.join();
     });
 }
 
