@@ -208,7 +208,7 @@ def test_no_bound_is_stated_unless_all_blocks_that_may_differ_were_seen(name, tm
     estimate = wg.Profile.load(tmp_path / "run.json")
     text = " ".join(str(estimate).split())
     assert estimate.spread == math.inf
-    assert "No bound is known: the blocks may differ, and only <1% of them were seen" in text
+    assert "No bound is known: the blocks may differ, and the work of only <1% of them" in text
     assert "to within" not in text
 
 

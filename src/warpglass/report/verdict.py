@@ -98,9 +98,11 @@ def _estimate(sample: Sample, blocks: int, terms: Vocabulary) -> str:
     if sample.spread is not None:
         return f"Estimated, to within {percent(sample.spread)} of a full profile, {source}."
     doubt = (
-        f"the {terms.blocks} may differ, and only {percent(sample.seen / blocks)} of them were seen"
+        f"the {terms.blocks} may differ, and the work of only {percent(sample.seen / blocks)} of "
+        "them was counted"
         if sample.seen < blocks
-        else f"every {terms.block} was seen, but the time depends on more than a sample can show"
+        else f"the work of all {terms.blocks} was counted, but the time depends on more than "
+        "timing a sample can show"
     )
     return f"Estimated {source}. No bound is known: {doubt}. A full profile may be far from this."
 
