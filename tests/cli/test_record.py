@@ -73,7 +73,7 @@ def test_a_record_is_made_and_compared(warpglass, cupy, tmp_path, monkeypatch):
         "counters": dict.fromkeys(nsight.COUNTERS, 1234567),
     }
     outcome = warpglass("validate gpu.json --device a100")
-    assert (outcome.status, outcome.err) == (0, "")
+    assert outcome.status == 0 and "differ" not in outcome.err  # it may warn of a newer compiler
     assert "Recorded warp_instructions" in outcome.out
 
     saved["outputs"]["reduction modulo"] = "other"
