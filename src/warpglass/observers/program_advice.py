@@ -22,6 +22,7 @@ class _Calls(NamedTuple):
     copy: str
     graphs: str = ""
     stream: str = "stream"
+    prefetch: str = "cudaMemPrefetchAsync"
 
 
 _NUMBA = _Calls("cuda.pinned_array", "cuda.pinned", "cuda.to_device(array, stream)")
@@ -33,6 +34,12 @@ _RUNTIME = _Calls(
     "cudaHostRegister",
     "cudaMemcpyAsync",
     " Where they must stay apart, capture them in a graph and launch that.",
+)
+_HIP = _RUNTIME._replace(
+    allocate="hipHostMalloc",
+    pin="hipHostRegister",
+    copy="hipMemcpyAsync",
+    prefetch="hipMemPrefetchAsync",
 )
 
 
@@ -47,11 +54,18 @@ def advice_on(program: ProgramData, timeline: Timeline, spec: Spec) -> list[Prog
     return sorted(notable, key=lambda each: -each.seconds)
 
 
+def _calls_of(program: ProgramData) -> _Calls:
+    if program.is_opencl:
+        return _OPENCL
+    if any(each.language == "hip" for each in program.kernels):
+        return _HIP
+    return _NUMBA if program.has_python_kernels else _RUNTIME
+
+
 class _Case:
     def __init__(self, program: ProgramData, timeline: Timeline, spec: Spec) -> None:
         self._program, self._spans, self._spec = program, timeline.spans, spec
-        others = _NUMBA if program.has_python_kernels else _RUNTIME
-        self._calls = _OPENCL if program.is_opencl else others
+        self._calls = _calls_of(program)
         self._kernels = "kernels" + " and library estimates" * bool(program.library_calls)
         self._uses = breakdown(timeline)
         self.busy = sum(self._uses[use] for use in GPU_USES)
@@ -102,8 +116,8 @@ class _Case:
                 "Managed memory moves only as it is touched, by page faults.",
                 f"{byte_size(size)} move in {duration(seconds)}. At the link's full rate that "
                 f"would take {duration(prefetched)}.",
-                "Move it beforehand with cudaMemPrefetchAsync: to the GPU before a kernel, and "
-                "back before the host reads it.",
+                f"Move it beforehand with {self._calls.prefetch}: to the GPU before a kernel, "
+                "and back before the host reads it.",
                 seconds - prefetched,
             )
 
