@@ -145,12 +145,46 @@ def test_code_that_follows_the_device_is_clean(device, body):
             "kernel.hip:3: AMD's matrix built-in __builtin_amdgcn_mfma_f32_4x4x1f32 is not",
         ),
         ("#include <rocwmma/rocwmma.hpp>", UnsupportedError, "ROCm's rocwmma/rocwmma.hpp is not"),
+        ("v = __hip_ds_swizzle(v, 31);", UnsupportedError, "AMD's built-in __hip_ds_swizzle is"),
+        (
+            "typedef int four __attribute__((ext_vector_type(4))); *out = sizeof(four);",
+            UnsupportedError,
+            "kernel.hip:3: clang's attribute ext_vector_type is not",
+        ),
         ("v = __shfl_sync(0xffffffff, v, 0);", CompileError, "a mask has 64 bits"),
     ],
 )
 def test_what_only_amds_compiler_has_is_refused_by_name(body, error, message):
     with pytest.raises(error, match=message):
         kernel(body)(1, 64, (np.zeros(64, np.int32),))
+
+
+def test_bit_fields_and_the_macros_of_features_are_hips():
+    out = np.zeros(6, np.int32)
+    body = """
+    #include <hip/hip_math_constants.h>
+    out[0] = __bitextract_u32(0xABCD + t, 8, 4), out[1] = __bitextract_u64(0xABCDull << 32, 36, 8);
+    out[2] = __bitinsert_u32(0xABCD, 0x12, 4, 4), out[3] = __bitinsert_u64(0, 7, 40, 2) >> 32;
+    out[4] = 10 * __HIP_ARCH_HAS_WARP_SHUFFLE__ + __HIP_ARCH_HAS_DYNAMIC_PARALLEL__;
+    out[5] = 100 * HIP_PI_F;
+    """
+    kernel(body)(1, 1, (out,))
+    assert out.tolist() == [0xB, 0xBC, 0xAB2D, 0x300, 10, 314]
+
+
+def test_atomics_take_all_of_hips_types():
+    code = """
+    __global__ void k(unsigned long *whole, double *real) {
+        unsigned long t = threadIdx.x;
+        atomicSub(whole, t), atomicMin(whole + 1, t + 5), atomicMax(whole + 2, t << 40);
+        atomicOr(whole + 3, 1ul << t), atomicCAS(whole + 4, 3000ul, 7ul);
+        unsafeAtomicMax(real, t), atomicCAS(real + 1, 0.5, 2.5), atomicExch(real + 2, -1.0);
+    }"""
+    whole, real = np.full(5, 3000, np.uint64), np.full(3, 0.5)
+    module = warpglass.Module(code=code, language="hip", device="mi210")
+    module.get_function("k")(1, 64, (whole, real))
+    assert whole.tolist() == [3000 - 63 * 32, 5, 63 << 40, 2**64 - 1, 7]
+    assert real.tolist() == [63, 2.5, -1]
 
 
 def test_reading_a_lane_takes_an_int_as_clangs_built_ins_do():

@@ -6,6 +6,16 @@ from pathlib import Path
 import pytest
 
 DEMO = Path(__file__).parents[2] / "demos" / "wave_sum.hip"
+FAULTS = """
+__global__ void touch(char *pages) { pages[threadIdx.x << 16]++; }
+int main() {
+    char *pages;
+    hipMallocManaged(&pages, 64 << 16);
+    memset(pages, 0, 64 << 16);
+    touch<<<1, 64>>>(pages);
+    return hipFree(pages);
+}
+"""
 
 
 @pytest.fixture
@@ -44,9 +54,39 @@ def test_the_host_calls_and_companion_headers_give_hips_answers(warpglass):
     assert last == "  It gives hipErrorOutOfMemory."
 
 
+def test_what_cuda_has_no_name_for_gives_hips_answers(warpglass):
+    outcome = warpglass("check --device mi210 hip_own_names.hip")
+    assert outcome.out.splitlines() == [
+        "01010101 02030203 04050607",
+        "managed 1, images 1, gfx 9.0, 100 MHz",
+        "no ROCm-capable device is detected",
+    ]
+    assert outcome.message("too far").startswith("hipMemsetD32 ")
+    assert "which HIP did not allocate" in outcome.message("not ours")
+
+
+@pytest.mark.exhaustive
+def test_advice_on_a_program_names_hips_calls(warpglass, tmp_path):
+    (tmp_path / "faults.hip").write_text(FAULTS)
+    err = warpglass(f"profile --device mi210 {tmp_path}/faults.hip").err
+    assert "Move it beforehand with hipMemPrefetchAsync" in err
+
+
+@pytest.mark.exhaustive
+def test_hipcc_makes_a_static_library_and_refuses_a_code_object(warpglass, project):
+    script = (
+        "hipcc -DPAIR=1,2 --emit-static-lib kernel.cpp -o libvote.a"
+        " && hipcc main.cpp -L. -lvote && ./a.out && hipcc --genco kernel.cpp"
+    )
+    _, out, err, _ = warpglass(f"run --device mi210 -- sh -c '{script}'")
+    assert "64 voted" in out
+    assert "hipcc --genco is not supported" in err
+
+
 @pytest.mark.exhaustive
 def test_a_makefile_builds_for_the_device_and_another_width_is_refused(warpglass, project):
-    assert "gfx90a has 64 lanes, and 64 voted" in warpglass("run --device mi210 -- make").out
+    out = warpglass("run --device mi210 -- make").out
+    assert "gfx90a has 64 lanes, and 64 voted\n1700 MHz" in out
     status, _, err, _ = warpglass("run --device rx6900xt ./lanes")
     assert status == 2
     assert "built for a warpSize of 64, and this device's is 32" in err

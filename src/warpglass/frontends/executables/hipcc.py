@@ -14,12 +14,14 @@ from warpglass.frontends.hip.refusals import ABSENT_LIBRARY
 from warpglass.frontends.includes import gather
 from warpglass.frontends.options import Options
 from warpglass.frontends.source import read_source
+from warpglass.support.errors import UnsupportedError
 
 LINK_NAME = "warpglass_hip"
 
 _TRANSLATED = {
     "-ffast-math|-Ofast": "--use_fast_math",
     "-fgpu-rdc": "-rdc=true",
+    "--emit-static-lib": "-lib",
     "-ffp-contract=off": "--fmad=false",
     "-fgpu-flush-denormals-to-zero": "--ftz=true",
     "-fno-hip-fp32-correctly-rounded-divide-sqrt": "--prec-div=false --prec-sqrt=false",
@@ -40,6 +42,7 @@ _TRANSLATED = {
 }
 _FOR_CLANG_ALONE = "-mllvm", "-Xclang", "--offload-arch"
 """Each takes the next word."""
+_FOR_CODE_OBJECTS = "--genco", "--cuda-device-only", "--offload-device-only"
 _CPP_SUFFIXES = ".cpp", ".cc", ".cxx", ".c++", ".C"
 _DEVICE_WORDS = {"__global__", "__device__", "__host__", "__HIPCC__", "__HIP__"}
 
@@ -103,6 +106,8 @@ def _translated(words: Sequence[str]) -> Iterator[str]:
     for word in remaining:
         if word in _FOR_CLANG_ALONE:
             next(remaining, "")
+        elif word in _FOR_CODE_OBJECTS:
+            raise UnsupportedError(f"hipcc {word} is not supported: it makes AMD's machine code.")
         elif word.startswith("@") and Path(word[1:]).is_file():
             yield from _translated(CommandLine([f"-optf={word[1:]}"]).without())
         elif joined := re.fullmatch(r"-(x|isystem)([^=].*)", word):

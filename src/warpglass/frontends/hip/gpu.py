@@ -4,6 +4,17 @@ from typing import NamedTuple
 
 VERSION = 6, 3, 0
 """Of HIP, whose interface the headers follow."""
+WALL_CLOCK_KHZ = 100_000
+OWN_ATTRIBUTES = dict(
+    enumerate(
+        """
+        AsicRevision CanUseStreamWaitValue CooperativeMultiDeviceLaunch FineGrainSupport
+        ImageSupport IsLargeBar VirtualMemoryManagementSupported WallClockRate
+        """.split(),
+        10_000,
+    )
+)
+"""Those of hipDeviceAttribute_t that CUDA lacks, by numbers that it does not use."""
 
 
 class Gpu(NamedTuple):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from warpglass.frontends import nvrtc
 from warpglass.frontends.compiler import bundled_files
 from warpglass.frontends.hip import names
-from warpglass.frontends.hip.gpu import VERSION, Gpu
+from warpglass.frontends.hip.gpu import VERSION, WALL_CLOCK_KHZ, Gpu
 from warpglass.frontends.library_headers import OWN_PREFIX
 from warpglass.support.errors import UnsupportedError
 
@@ -26,6 +26,13 @@ _PUBLIC = {
 _OF_CUDA = {"hip_fp16": "cuda_fp16.h", "hip_complex": "cuComplex.h"}
 _VERSION_MACROS = "HIP_VERSION_MAJOR", "HIP_VERSION_MINOR", "HIP_VERSION_PATCH"
 _WIDTH_MACROS = "__AMDGCN_WAVEFRONT_SIZE", "__AMDGCN_WAVEFRONT_SIZE__"
+# Each names a macro, as in __HIP_ARCH_HAS_DOUBLES__.
+_FEATURES = """
+    GLOBAL_INT32_ATOMICS GLOBAL_FLOAT_ATOMIC_EXCH SHARED_INT32_ATOMICS SHARED_FLOAT_ATOMIC_EXCH
+    FLOAT_ATOMIC_ADD GLOBAL_INT64_ATOMICS SHARED_INT64_ATOMICS DOUBLES WARP_VOTE WARP_BALLOT
+    WARP_SHUFFLE THREAD_FENCE_SYSTEM 3DGRID
+""".split()
+_NVIDIAS_FEATURES = "WARP_FUNNEL_SHIFT", "SYNC_THREAD_EXT", "SURFACE_FUNCS"
 _WIDE_FUNCTIONS = "shfl shfl_up shfl_down shfl_xor ballot any all match_any match_all".split()
 _WIDE_NAMES = {
     **{f"__{name}": f"__wavefront_{name}" for name in (*_WIDE_FUNCTIONS, "activemask", "syncwarp")},
@@ -52,6 +59,7 @@ def headers(gpu: Gpu) -> dict[str, str]:
     return {
         **{PREFIX + name: text for name, text in own.items()},
         **{f"hip/{name}.h": as_cuda(f"#include <{each}>") for name, each in _OF_CUDA.items()},
+        "hip/hip_math_constants.h": f"#include <math_constants.h>\n{names.math_constants()}",
         **{
             f"hip/{name}.h": f"#include <{PREFIX}{included}.h>\n"
             for row, included in _PUBLIC.items()
@@ -79,11 +87,20 @@ def _switches(gpu: Gpu) -> dict[str, str]:
     }
 
 
+def _feature_macros(gpu: Gpu) -> dict[str, int]:
+    """As a kernel sees them."""
+    has = dict.fromkeys(_FEATURES, 1) | {"DYNAMIC_PARALLEL": 0}
+    has |= dict.fromkeys(_NVIDIAS_FEATURES, int(gpu.platform == "nvidia"))
+    return {f"__HIP_ARCH_HAS_{name}__": value for name, value in has.items()}
+
+
 def _macros(gpu: Gpu) -> Iterator[str]:
     always = dict(zip(_VERSION_MACROS, VERSION, strict=True))
     always |= {f"__HIP_PLATFORM_{gpu.platform.upper()}__": 1, f"{OWN_PREFIX}{gpu.platform}": 1}
     always[f"{OWN_PREFIX}lanes"] = gpu.lanes
-    in_hipcc, in_kernels = {"__HIPCC__": 1}, {"__HIP_DEVICE_COMPILE__": 1}
+    always[f"{OWN_PREFIX}wall_clock_khz"] = WALL_CLOCK_KHZ
+    always |= dict.fromkeys(_feature_macros(gpu), 0)
+    in_hipcc, in_kernels = {"__HIPCC__": 1}, {"__HIP_DEVICE_COMPILE__": 1, **_feature_macros(gpu)}
     if gpu.platform == "amd":
         in_hipcc |= {"__HIP__": 1, **dict.fromkeys(_WIDTH_MACROS, gpu.lanes)}
     if generation := gpu.generation:

@@ -5,6 +5,7 @@ import re
 
 from warpglass.frontends import nvrtc
 from warpglass.frontends.compiler import bundled_files
+from warpglass.frontends.hip.gpu import OWN_ATTRIBUTES
 
 _RUNTIME_HEADERS = """
     cuda_runtime.h cuda_runtime_api.h driver_types.h driver_functions.h channel_descriptor.h
@@ -13,19 +14,22 @@ _RUNTIME_HEADERS = """
 _NAME = re.compile(r"\b(make_)?cu(?:da(?=[A-Z])|(?=C[a-z]+\b|(?:Float|Double)Complex))(\w+)")
 _COMMENT = re.compile(r"/\*.*?\*/|//[^\n]*", re.DOTALL)
 _CONSTANT = re.compile(r"^#define[ \t]+(cuda[A-Z]\w*)[ \t]+([(\d].*)", re.MULTILINE)
-_DEFINED_BY_US = re.compile(r"^(?:#define|inline hipError_t) (hip\w+)", re.MULTILINE)
+_DEFINED_BY_US = re.compile(r"^(?:#define|struct|inline hipError_t) (hip\w+)", re.MULTILINE)
 
 # HIP's name, and then CUDA's, without their prefixes.
 _IRREGULAR = """
     HostFree:FreeHost HostMallocDefault:HostAllocDefault HostMallocMapped:HostAllocMapped
     HostMallocPortable:HostAllocPortable HostMallocWriteCombined:HostAllocWriteCombined
     DeviceAttribute_t:DeviceAttr FuncCache_t:FuncCache Limit_t:Limit UUID:UUID_t
-    PointerAttribute_t:PointerAttributes ErrorOutOfMemory:ErrorMemoryAllocation
+    ErrorOutOfMemory:ErrorMemoryAllocation
     ErrorNotInitialized:ErrorInitializationError ErrorDeinitialized:ErrorCudartUnloading
     ErrorInvalidHandle:ErrorInvalidResourceHandle ErrorInvalidImage:ErrorInvalidKernelImage
     ErrorInvalidContext:ErrorDeviceUninitialized ErrorNoBinaryForGpu:ErrorNoKernelImageForDevice
     ErrorNotFound:ErrorSymbolNotFound ErrorLaunchTimeOut:ErrorLaunchTimeout
-    ErrorECCNotCorrectable:ErrorECCUncorrectable
+    ErrorECCNotCorrectable:ErrorECCUncorrectable ErrorMapFailed:ErrorMapBufferObjectFailed
+    ErrorUnmapFailed:ErrorUnmapBufferObjectFailed ErrorContextAlreadyInUse:ErrorDeviceAlreadyInUse
+    BindTexture:BindTexture BindTexture2D:BindTexture2D BindTextureToArray:BindTextureToArray
+    UnbindTexture:UnbindTexture
 """
 _IRREGULAR_ATTRIBUTES = """
     MultiprocessorCount:MultiProcessorCount MemoryBusWidth:GlobalMemoryBusWidth
@@ -45,7 +49,7 @@ _RENAMED = {
     )
     for pair in pairs.split()
 }
-_IN_A_MESSAGE = re.compile(r"^ *\d+ \| .*|\b(?:cuda|__hip)([A-Z]\w*)", re.MULTILINE)
+_IN_A_MESSAGE = re.compile(r"^ *\d+ \| .*|\b(cuda|__hip)([A-Z]\w*)|(?<= )CUDA(?= )", re.MULTILINE)
 
 
 def hip_name(cuda_name: str) -> str:
@@ -56,8 +60,12 @@ def in_hips_words(message: str) -> str:
     """The lines of source that it quotes stay as they are, and so do a program's own names."""
 
     def translated(found: re.Match[str]) -> str:
-        name = f"cuda{found[1]}"
-        return hip_name(name) if found[1] and name in _cuda_names() else found[0]
+        word, prefix, stem = found.group(0, 1, 2)
+        if prefix == "__hip":
+            return f"hip{stem}"
+        if word == "CUDA":
+            return "HIP"
+        return hip_name(word) if word in _cuda_names() else word
 
     return _IN_A_MESSAGE.sub(translated, message)
 
@@ -70,10 +78,19 @@ def definitions() -> str:
     for name in _DEFINED_BY_US.findall(bundled_files("hip/include")["runtime_api.h"]):
         pairs.pop(name, None)
     values = dict(_CONSTANT.findall(_declarations()))
+    for number, name in OWN_ATTRIBUTES.items():
+        pairs[f"hipDeviceAttribute{name}"] = f"((enum cudaDeviceAttr){number})"
     for axis in "xyz":
         for variable in "threadIdx", "blockIdx", "blockDim", "gridDim":
             pairs[f"hip{variable[0].upper()}{variable[1:]}_{axis}"] = f"{variable}.{axis}"
     return "".join(f"#define {hip} {values.get(cuda, cuda)}\n" for hip, cuda in pairs.items())
+
+
+def math_constants() -> str:
+    """A macro for each, such as HIP_PI_F."""
+    cudas = (nvrtc.toolkit_folders()[0] / "math_constants.h").read_text("utf-8", "replace")
+    constants = re.findall(r"^#define CUDART_(\w+)", cudas, re.MULTILINE)
+    return "".join(f"#define HIP_{name} CUDART_{name}\n" for name in constants)
 
 
 def _regular(cuda_name: str) -> str:

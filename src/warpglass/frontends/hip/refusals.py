@@ -12,13 +12,30 @@ _HEADER = rf"(?:{_LIBRARY}|rccl|miopen|hsa|hip/)[\w/.]*\.h(?:pp)?"
 _MNEMONIC = r"(?:[vs]|ds|buffer|global|flat|scratch)_\w+"
 _STATEMENT = re.compile(rf"^[ \t]*({_MNEMONIC})\b(?!\s*[:,(])", re.MULTILINE)
 _ASSEMBLY = "AMD's inline assembly (here {})"
+_BUILT_INS = "|".join(
+    """
+    __builtin_amdgcn_ __oc[km]l_ __hip_atomic_ __hip_ds_ __hip_move_dpp __mbcnt_ __fns[36]
+    __lastbit_ amd_mixed_dot
+    """.split()
+)
+# How the names start in the parts of HIP that follow CUDA's driver, or are AMD's alone.
+_ABSENT_NAMES = "|".join(
+    """
+    Module Ctx Ext Drv TexRef TexObject Function_ FuncGetAttribute Pointer[GS]etAttribute
+    MipmappedArray[CDG] Mem(?:set|cpy)[A-Z] Mem(?:Address|Alloc|Create|Generic|Get|Map|Ptr|Unmap)
+    Mem(?:Release|SetAccess) MemAdvise(?:Set|Unset)Coarse Device(?:Attribute|GetUuid|Malloc|Primary)
+    Stream(?:WaitValue|WriteValue|BatchMemOp) Launch(?:Params|CooperativeKernelMultiDevice)
+    Array[3CDG] KernelNameRef GetProcAddress GetStreamDeviceId
+    """.split()
+)
 _REFUSALS = {
+    r'"__warpglass_no_(ext_vector_type)" is undefined': "clang's attribute {}",
     r'"(__builtin_amdgcn_s?(?:mfma|wmma)\w*)" is undefined': "AMD's matrix built-in {}",
-    r'"(__builtin_amdgcn_\w+|__oc[km]l_\w+|__hip_atomic_\w+)" is undefined': "AMD's built-in {}",
+    rf'"((?:{_BUILT_INS})\w*)" is undefined': "AMD's built-in {}",
     r"asm constraint letter '([vsa])'": "AMD's inline assembly (here with the constraint '{}')",
     rf"(?:instruction:|near) '({_MNEMONIC})'": _ASSEMBLY,
     rf"\b({_HEADER})\W+(?:No such file|$)": "ROCm's {}",
-    r'"(hip(?:Module|Ctx|Ext|Drv|TexRef|Mem(?:set|cpy)[A-Z])\w+)" is undefined': "HIP's {}",
+    rf'"(hip(?:{_ABSENT_NAMES})\w*)" is undefined': "HIP's {}",
 }
 _PLACE = re.compile(r"^(\S[^\n(:]*)(?:\((\d+)\)|:(\d+)(?::\d+)?): ")
 

@@ -1,5 +1,6 @@
 """The few calls of HIP whose answers are not CUDA's."""
 
+import re
 import struct
 
 from msgspec import structs
@@ -7,16 +8,22 @@ from msgspec import structs
 from warpglass.compiler.variant import gpu_of
 from warpglass.devices import Device
 from warpglass.driver.properties import properties
+from warpglass.driver.status import Status
+from warpglass.frontends.hip.gpu import OWN_ATTRIBUTES, WALL_CLOCK_KHZ
 from warpglass.frontends.hip.names import hip_name, in_hips_words
 from warpglass.hosts.cuda_runtime.call import Call
-from warpglass.hosts.cuda_runtime.calls.device import get_attribute
+from warpglass.hosts.cuda_runtime.calls.copies import issue_fill
+from warpglass.hosts.cuda_runtime.calls.device import get_attribute, get_error_string
 from warpglass.hosts.cuda_runtime.exports import exported
+from warpglass.hosts.cuda_runtime.transfers import Fill
 from warpglass.hosts.process.signatures import Int
 from warpglass.results import Finding
 from warpglass.support.errors import UnsupportedError
 
-_OWN_PROPERTIES = struct.Struct("256sQii17?")
+_OWN_PROPERTIES = struct.Struct("256sQii17?ii")
 """__warpglass_hip_properties, in runtime_api.h."""
+_OWN_ANSWERS = {"FineGrainSupport": 1, "ImageSupport": 1, "WallClockRate": WALL_CLOCK_KHZ}
+"""The other attributes that CUDA lacks are 0."""
 
 
 @exported("__hipStart", survives_faults=True)
@@ -39,6 +46,21 @@ def get_error_name(call: Call, status: Int) -> int:
     return call.string(hip_name(call.error_name(status)))
 
 
+@exported("__hipGetErrorString", survives_faults=True)
+def get_error_text(call: Call, status: Int) -> int:
+    """Of the errors that a program can get, this one alone has a text that names CUDA."""
+    if status == Status.NO_DEVICE and _is_amds(call.device):
+        return call.string("no ROCm-capable device is detected")
+    return get_error_string(call, status)
+
+
+@exported(*(f"__hipMemsetD{bits}{end}" for bits in (8, 16, 32) for end in ("", "Async")))
+def fill(call: Call, target: int, value: Int, count: int, stream: int = 0) -> None:
+    bits = int(re.findall(r"\d+", call.name)[0])
+    size = bits // 8
+    issue_fill(call, Fill(target, count * size, value % 2**bits, size, count, 1), stream)
+
+
 @exported("__hipGetDeviceProperties", survives_faults=True)
 def get_properties(call: Call, cudas: int, hips: int, ordinal: Int) -> None:
     known = properties(call.device, call.process.platform.gpu(ordinal)) | _generation(call.device)
@@ -46,24 +68,34 @@ def get_properties(call: Call, cudas: int, hips: int, ordinal: Int) -> None:
     call.memory.write(cudas, bytes(structure(**known)))
     spec, has = call.device.spec, call.device.spec.features
     has_votes, has_shuffles = has.votes or has.sub_groups, has.shuffles or has.sub_groups
+    is_nvidias = not _is_amds(call.device)
     own = _OWN_PROPERTIES.pack(
         gpu_of(spec).architecture.encode()[:255],
         *(known[key] for key in ("sharedMemPerMultiprocessor", "clockRate", "warpSize")),
         *[has.atomics] * 7,
         *(has.fp64, has_votes, has_votes, has_shuffles),
-        *[True] * 5,
+        *(is_nvidias, True, is_nvidias, is_nvidias, True),  # as the macros in headers.py
         False,  # dynamic parallelism
+        *(0, 0),  # the host cannot reach the device's memory, and the chip has no revisions
     )
     call.memory.write(hips, own)
 
 
 @exported("__hipDeviceGetAttribute", survives_faults=True)
 def get_device_attribute(call: Call, result: int, number: Int, ordinal: Int) -> None:
+    if number in OWN_ATTRIBUTES:
+        call.process.platform.gpu(ordinal)
+        call.memory.put(result, "i", _OWN_ANSWERS.get(OWN_ATTRIBUTES[number], 0))
+        return
     get_attribute(call, result, number, ordinal)
     name = call.program.declarations.names("cudaDeviceAttr")[number]
     key = name.removeprefix("cudaDevAttrComputeCapability").lower()
     if key in (generation := _generation(call.device)):
         call.memory.put(result, "i", generation[key])
+
+
+def _is_amds(device: Device) -> bool:
+    return gpu_of(device.spec).platform == "amd"
 
 
 def _generation(device: Device) -> dict[str, int]:

@@ -43,6 +43,8 @@ namespace cuda_cub {}
 namespace hip = cuda_cub;
 THRUST_NAMESPACE_END
 """
+_MARK_OF_CUDA_13 = "cccl/cuda/version"
+"""Where the header of legacy names finds it, it puts back the members that cudaDeviceProp lost."""
 _CUDAS_HEADER = re.compile(r'^# \d+ "(.*)/cuda_runtime_api\.h"', re.MULTILINE)
 
 
@@ -85,8 +87,10 @@ def _headers(toolkit: Toolkit, gpu: Gpu) -> dict[str, str]:
     assert found, "the preprocessor names each file that it reads"
     cudas = OWN_HEADERS / "warpglass_legacy_names.h", Path(found[1], "cuda_runtime.h")
     thrusts = sorted(nvrtc.toolkit_folders()[1].glob("thrust/*.h"))
+    mark = Path(found[1], _MARK_OF_CUDA_13)
     return {
         **headers(gpu),
+        **({_MARK_OF_CUDA_13: f'#include "{mark}"\n'} if mark.is_file() else {}),
         f"{PREFIX}toolkit.h": "".join(f'#include "{each}"\n' for each in cudas),
         **{f"thrust/{e.name}": as_cuda(f"#include_next <thrust/{e.name}>") for e in thrusts},
         "thrust/execution_policy.h": as_cuda("#include_next <thrust/execution_policy.h>")

@@ -2,6 +2,18 @@
 #pragma once
 #include <__warpglass_hip_runtime_api.h>
 
+#ifndef __CUDACC_RTC__  // Programs count on what ROCm's header includes.
+#include <assert.h>
+#include <math.h>
+#include <stdio.h>
+#ifdef __cplusplus
+#include <algorithm>
+#include <array>
+#include <string>
+#include <thread>
+#endif
+#endif
+
 #ifdef __cplusplus
 #include <__warpglass_hip_vectors.h>
 #endif
@@ -15,9 +27,6 @@
 static __device__ __attribute__((used)) char __warpglass_is_hip;
 
 #ifndef __CUDACC_RTC__
-#include <assert.h>
-#include <stdio.h>
-#include <algorithm>
 static const hipError_t __warpglass_hip_start = __hipStart(__warpglass_lanes);
 #endif
 
@@ -34,32 +43,37 @@ __device__ inline unsigned __lane_id() {
     return __warpglass_lanes == 32 ? __lane : (32 * __half + __lane) % __warpglass_lanes;
 }
 
-template <class _Type, class _Value> __device__ _Type unsafeAtomicAdd(_Type* __at, _Value __value) {
-    return atomicAdd(__at, _Type(__value));
-}
-#define safeAtomicAdd unsafeAtomicAdd
-#define atomicAddNoRet unsafeAtomicAdd
-
-template <class = void> __device__ unsigned long atomicAdd(unsigned long* __at, unsigned long __value) {
-    return atomicAdd((unsigned long long*)__at, __value);
+template <class = void> __device__ unsigned __smid() {
+    unsigned __core;
+    asm volatile("mov.u32 %0, %%smid;" : "=r"(__core));
+    return __core;
 }
 
-#define __warpglass_extreme(__name, _Type, _Bits, __as_bits, __as_number, __beats)            \
-    template <class = void> __device__ _Type __name(_Type* __at, _Type __value) {             \
-        _Bits __seen = atomicOr((_Bits*)__at, (_Bits)0), __expected;                          \
-        while (__value __beats __as_number(__expected = __seen))                              \
-            if ((__seen = atomicCAS((_Bits*)__at, __expected, __as_bits(__value))) == __expected) break; \
-        return __as_number(__seen);                                                           \
-    }
-#define __warpglass_float_atomics(_Type, ...)                                     \
-    __warpglass_extreme(atomicMin, _Type, __VA_ARGS__, <)                         \
-    __warpglass_extreme(atomicMax, _Type, __VA_ARGS__, >)                         \
-    template <class = void> __device__ _Type atomicSub(_Type* __at, _Type __value) { \
-        return atomicAdd(__at, -__value);                                         \
-    }
-__warpglass_float_atomics(float, unsigned, __float_as_uint, __uint_as_float)
-__warpglass_float_atomics(double, unsigned long long, __double_as_longlong, __longlong_as_double)
+// It counts at hipDeviceAttributeWallClockRate.
+template <class = void> __device__ long long wall_clock64() {
+    long long __nanoseconds;
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(__nanoseconds));
+    return __nanoseconds / (1000000 / __warpglass_wall_clock_khz);
+}
 
+// An offset or a width is taken modulo the type's bits.
+#define __warpglass_bit_fields(_Type, __bits)                                                      \
+    template <class = void>                                                                        \
+    __device__ _Type __bitextract_u##__bits(_Type __word, unsigned __offset, unsigned __width) {   \
+        return __word >> __offset % __bits & (((_Type)1 << __width % __bits) - 1);                 \
+    }                                                                                              \
+    template <class = void>                                                                        \
+    __device__ _Type __bitinsert_u##__bits(_Type __word, _Type __field, unsigned __offset, unsigned __width) { \
+        _Type __mask = (((_Type)1 << __width % __bits) - 1) << __offset % __bits;                  \
+        return (__word & ~__mask) | (__field << __offset % __bits & __mask);                       \
+    }
+__warpglass_bit_fields(unsigned, 32) __warpglass_bit_fields(unsigned long long, 64)
+
+// NVIDIA's compilers would ignore this attribute, and leave a scalar. refusals.py knows the name.
+#define ext_vector_type(length) aligned(__warpglass_no_ext_vector_type)
+#define __ext_vector_type__ ext_vector_type
+
+#include <__warpglass_hip_atomics.h>
 #ifdef __warpglass_amd
 #include <__warpglass_hip_wavefronts.h>
 #endif

@@ -22,6 +22,7 @@
 
 typedef int hipDevice_t;
 typedef void* hipDeviceptr_t;
+static const hipError_t HIP_SUCCESS = hipSuccess;
 #endif
 
 #if defined(__cplusplus) && !defined(__CUDACC_RTC__)
@@ -40,18 +41,37 @@ struct __warpglass_hip_properties {
             hasFunnelShift, hasThreadFenceSystem, hasSyncThreadsExt, hasSurfaceFuncs, has3dGrid,
             hasDynamicParallelism;
     } arch;
+    int isLargeBar, asicRevision;
 };
 struct hipDeviceProp_t : __warpglass_properties, __warpglass_hip_properties {};
+
+struct hipPointerAttribute_t : cudaPointerAttributes {
+    int isManaged;
+};
 
 extern "C" {
 hipError_t __hipStart(int lanes);
 hipError_t __hipGetDeviceProperties(__warpglass_properties*, __warpglass_hip_properties*, int);
 hipError_t __hipDeviceGetAttribute(int* value, hipDeviceAttribute_t attribute, int device);
 const char* __hipGetErrorName(hipError_t error);
+const char* __hipGetErrorString(hipError_t error);
+hipError_t __hipMemsetD8(void* to, unsigned char value, size_t count);
+hipError_t __hipMemsetD16(void* to, unsigned short value, size_t count);
+hipError_t __hipMemsetD32(void* to, int value, size_t count);
+hipError_t __hipMemsetD8Async(void* to, unsigned char value, size_t count, hipStream_t in = 0);
+hipError_t __hipMemsetD16Async(void* to, unsigned short value, size_t count, hipStream_t in = 0);
+hipError_t __hipMemsetD32Async(void* to, int value, size_t count, hipStream_t in = 0);
 }
 
 #define hipDeviceGetAttribute __hipDeviceGetAttribute
 #define hipGetErrorName __hipGetErrorName
+#define hipGetErrorString __hipGetErrorString
+#define hipMemsetD8 __hipMemsetD8
+#define hipMemsetD16 __hipMemsetD16
+#define hipMemsetD32 __hipMemsetD32
+#define hipMemsetD8Async __hipMemsetD8Async
+#define hipMemsetD16Async __hipMemsetD16Async
+#define hipMemsetD32Async __hipMemsetD32Async
 
 inline hipError_t hipGetDeviceProperties(hipDeviceProp_t* __result, int __device) {
     return __hipGetDeviceProperties(__result, __result, __device);
@@ -82,6 +102,19 @@ inline hipError_t hipDeviceTotalMem(size_t* __bytes, hipDevice_t __device) {
     if (!__error) *__bytes = __all.totalGlobalMem;
     return __error;
 }
+inline hipError_t hipDeviceComputeCapability(int* __major, int* __minor, hipDevice_t __device) {
+    hipError_t __error = hipDeviceGetAttribute(__major, hipDeviceAttributeComputeCapabilityMajor, __device);
+    return __error ? __error : hipDeviceGetAttribute(__minor, hipDeviceAttributeComputeCapabilityMinor, __device);
+}
+inline hipError_t hipPointerGetAttributes(hipPointerAttribute_t* __result, const void* __pointer) {
+    hipError_t __error = cudaPointerGetAttributes(__result, __pointer);
+    if (!__error) __result->isManaged = __result->type == hipMemoryTypeManaged;
+    return __error;
+}
+
+// HIP has given these up, and that is its answer.
+inline hipError_t hipProfilerStart() { return hipErrorNotSupported; }
+inline hipError_t hipProfilerStop() { return hipErrorNotSupported; }
 
 template <class _Type> hipError_t hipHostMalloc(_Type** __result, size_t __size, unsigned __flags = 0) {
     return hipHostAlloc((void**)__result, __size, __flags);
@@ -102,6 +135,23 @@ __warpglass_copy(hipMemcpyHtoD, hipMemcpyHostToDevice)
 __warpglass_copy(hipMemcpyDtoH, hipMemcpyDeviceToHost)
 __warpglass_copy(hipMemcpyDtoD, hipMemcpyDeviceToDevice)
 
+// CUDA 13 has made these take a location in place of a device's number.
+#if CUDART_VERSION >= 13000
+inline cudaMemLocation __warpglass_place(int __device) {
+    return {__device == hipCpuDeviceId ? hipMemLocationTypeHost : hipMemLocationTypeDevice, __device};
+}
+#define __warpglass_no_flags 0,
+#else
+inline int __warpglass_place(int __device) { return __device; }
+#define __warpglass_no_flags
+#endif
+inline hipError_t hipMemPrefetchAsync(const void* __start, size_t __size, int __device, hipStream_t __in = 0) {
+    return cudaMemPrefetchAsync(__start, __size, __warpglass_place(__device), __warpglass_no_flags __in);
+}
+inline hipError_t hipMemAdvise(const void* __start, size_t __size, hipMemoryAdvise __advice, int __device) {
+    return cudaMemAdvise(__start, __size, __advice, __warpglass_place(__device));
+}
+
 // CUDA 13 has put the data of edges among the parameters of these.
 #if CUDART_VERSION >= 13000
 #define __warpglass_no_edge_data nullptr,
@@ -118,4 +168,8 @@ __warpglass_copy(hipMemcpyDtoD, hipMemcpyDeviceToDevice)
     cudaGraphNodeGetDependencies(node, nodes, __warpglass_no_edge_data count)
 #define hipGraphNodeGetDependentNodes(node, nodes, count) \
     cudaGraphNodeGetDependentNodes(node, nodes, __warpglass_no_edge_data count)
+#define hipGraphAddNode(node, graph, after, count, parameters) \
+    cudaGraphAddNode(node, graph, after, __warpglass_no_edge_data count, parameters)
+#define hipStreamUpdateCaptureDependencies(stream, nodes, ...) \
+    cudaStreamUpdateCaptureDependencies(stream, nodes, __warpglass_no_edge_data __VA_ARGS__)
 #endif

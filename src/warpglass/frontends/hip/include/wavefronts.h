@@ -105,6 +105,7 @@ __warpglass_inline __warpglass_mask __lanemask_eq() { return 1ull << __lane_id()
 __warpglass_inline __warpglass_mask __lanemask_lt() { return __lanemask_eq() - 1; }
 __warpglass_inline __warpglass_mask __lanemask_gt() { return ~1ull << __lane_id() & ~0ull >> (64 - __warpSize); }
 
+#define __ballot64 __wavefront_ballot
 #define __builtin_amdgcn_wavefrontsize() __warpSize
 #define __builtin_amdgcn_wave_barrier() __wavefront_syncwarp()
 #define __builtin_amdgcn_readfirstlane(value) __warpglass_first_lanes(int(value))

@@ -1,0 +1,33 @@
+// Each line that it prints has a value that follows from HIP's documentation.
+#include <hip/hip_runtime.h>
+
+__global__ void tick(long long *time) { *time = wall_clock64(); }
+
+int main() {
+    static unsigned words[1 << 20];
+    unsigned *filled;
+    hipMalloc(&filled, sizeof words);
+    hipMemsetD32(filled, 0x04050607, 1 << 20);
+    hipMemsetD16Async(filled, 0x0203, 4);
+    hipMemsetD8(filled, 1, 4);
+    hipMemcpy(words, filled, sizeof words, hipMemcpyDeviceToHost);
+    printf("%08x %08x %08x\n", words[0], words[1], words[(1 << 20) - 1]);
+    hipMemsetD32(filled + 1, 0, 1 << 20);  // too far
+    hipFree(filled);
+    hipFree(words);  // not ours
+
+    long long *time;
+    hipPointerAttribute_t pointer;
+    int images, khz, major, minor;
+    hipMallocManaged(&time, sizeof *time);
+    tick<<<1, 1>>>(time);
+    hipPointerGetAttributes(&pointer, time);
+    hipDeviceGetAttribute(&images, hipDeviceAttributeImageSupport, 0);
+    hipDeviceGetAttribute(&khz, hipDeviceAttributeWallClockRate, 0);
+    hipDeviceComputeCapability(&major, &minor, 0);
+    printf("managed %d, images %d, gfx %d.%d, %d MHz\n", pointer.isManaged, images, major, minor, khz / 1000);
+
+    std::string text = hipGetErrorString(hipErrorNoDevice);  // whose header comes with HIP's
+    puts(text.c_str());
+    return hipFree(time) != HIP_SUCCESS;
+}
