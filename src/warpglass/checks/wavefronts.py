@@ -17,6 +17,7 @@ from warpglass.results import Finding, FindingKind
 _LANES, _ASSUMED = 64, 32
 _BY_NUMBER = 2**32 - 1
 """The reach of a shuffle that names its lane, as wavefronts.h gives it."""
+_INDEXING = {"mov", "cvt", "add", "sub", "mul", "mad", "shl", "or"}
 
 
 def assumptions_of_32_lanes(run: Run) -> Iterator[Finding]:
@@ -81,8 +82,13 @@ class _Code:
             if each.opcode == "and"
             and self._constant(each.sources[1]) == modulus - 1
             and self._sources.own_line(each.origin)
-            and any(r.name == "%tid.x" for r in backward_slice(self._all, each.reads()))
+            and self._reads_index(each)
         ]
+
+    def _reads_index(self, reader: Instruction) -> bool:
+        """Other arithmetic on it numbers no lanes, as in a hash or inside sinf."""
+        origins = backward_slice(self._all, reader.reads(), lambda each: each.opcode in _INDEXING)
+        return any(each.name == "%tid.x" for each in origins)
 
     def _is_cut(self, mask: Register) -> bool:
         readers = [each for each in self._all if mask in each.reads()]
