@@ -122,6 +122,7 @@ def test_check_names_an_assumption_of_32_lanes(body, severity, headline):
             unsigned long long votes = __ballot(t & 1);
             out[t] = __shfl(v, 0) + t % warpSize + __popc(votes) + __popc(votes >> 32);""",
         ),
+        ("mi210", "out[t] = __shfl(v, 0) + sinf(t * 1e6f) + (t * 2654435761u >> 20 & 31);"),
         (
             "mi210",
             """for (int d = 16; d; d /= 2) v += __shfl_xor(v, d, 32);
@@ -145,6 +146,7 @@ def test_code_that_follows_the_device_is_clean(device, body):
             "kernel.hip:3: AMD's matrix built-in __builtin_amdgcn_mfma_f32_4x4x1f32 is not",
         ),
         ("#include <rocwmma/rocwmma.hpp>", UnsupportedError, "ROCm's rocwmma/rocwmma.hpp is not"),
+        ("_Float16 half = v;", UnsupportedError, "clang's type _Float16 is not"),
         ("v = __hip_ds_swizzle(v, 31);", UnsupportedError, "AMD's built-in __hip_ds_swizzle is"),
         (
             "typedef int four __attribute__((ext_vector_type(4))); *out = sizeof(four);",
@@ -170,6 +172,11 @@ def test_bit_fields_and_the_macros_of_features_are_hips():
     """
     kernel(body)(1, 1, (out,))
     assert out.tolist() == [0xB, 0xBC, 0xAB2D, 0x300, 10, 314]
+
+
+def test_abort_ends_a_kernel():
+    with pytest.raises(warpglass.KernelFault):
+        kernel("if (t == 5) abort();")(1, 64, (np.zeros(64, np.int32),))
 
 
 def test_atomics_take_all_of_hips_types():

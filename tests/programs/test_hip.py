@@ -11,7 +11,7 @@ __global__ void touch(char *pages) { pages[threadIdx.x << 16]++; }
 int main() {
     char *pages;
     hipMallocManaged(&pages, 64 << 16);
-    memset(pages, 0, 64 << 16);
+    memset(pages, std::string().size(), 64 << 16);  // <string> comes with HIP's header
     touch<<<1, 64>>>(pages);
     return hipFree(pages);
 }
@@ -59,6 +59,7 @@ def test_what_cuda_has_no_name_for_gives_hips_answers(warpglass):
     assert outcome.out.splitlines() == [
         "01010101 02030203 04050607",
         "managed 1, images 1, gfx 9.0, 100 MHz",
+        "doubles 1",
         "no ROCm-capable device is detected",
     ]
     assert outcome.message("too far").startswith("hipMemsetD32 ")
@@ -68,8 +69,19 @@ def test_what_cuda_has_no_name_for_gives_hips_answers(warpglass):
 @pytest.mark.exhaustive
 def test_advice_on_a_program_names_hips_calls(warpglass, tmp_path):
     (tmp_path / "faults.hip").write_text(FAULTS)
-    err = warpglass(f"profile --device mi210 {tmp_path}/faults.hip").err
+    err = warpglass(f"profile {tmp_path}/faults.hip").err
     assert "Move it beforehand with hipMemPrefetchAsync" in err
+
+
+@pytest.mark.exhaustive
+def test_float16_in_a_kernel_is_refused_by_name(warpglass, tmp_path):
+    (tmp_path / "half.hip").write_text(
+        "__global__ void k(_Float16 *h) { *h *= *h; }\nint main() {}"
+    )
+    status, _, err, _ = warpglass(f"run --device mi210 {tmp_path}/half.hip")
+    assert status == 2
+    assert "_Float16" in err
+    assert "is not supported" in err
 
 
 @pytest.mark.exhaustive

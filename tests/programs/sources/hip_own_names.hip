@@ -1,7 +1,12 @@
 // Each line that it prints has a value that follows from HIP's documentation.
 #include <hip/hip_runtime.h>
 
-__global__ void tick(long long *time) { *time = wall_clock64(); }
+#include <iostream>
+
+__global__ void tick(long long *time) {
+    if (!time) abort();
+    *time = wall_clock64();
+}
 
 int main() {
     static unsigned words[1 << 20];
@@ -27,7 +32,11 @@ int main() {
     hipDeviceComputeCapability(&major, &minor, 0);
     printf("managed %d, images %d, gfx %d.%d, %d MHz\n", pointer.isManaged, images, major, minor, khz / 1000);
 
-    std::string text = hipGetErrorString(hipErrorNoDevice);  // whose header comes with HIP's
+    hipDeviceProp_t device;
+    hipGetDeviceProperties(&device, 0);
+    std::cout << "doubles " << device.arch.hasDoubles << std::endl;
+
+    std::string text = hipGetErrorString(hipErrorNoDevice);
     puts(text.c_str());
     return hipFree(time) != HIP_SUCCESS;
 }

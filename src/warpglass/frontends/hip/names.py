@@ -11,7 +11,7 @@ _RUNTIME_HEADERS = """
     cuda_runtime.h cuda_runtime_api.h driver_types.h driver_functions.h channel_descriptor.h
     texture_types.h surface_types.h cuComplex.h
 """.split()
-_NAME = re.compile(r"\b(make_)?cu(?:da(?=[A-Z])|(?=C[a-z]+\b|(?:Float|Double)Complex))(\w+)")
+_NAME = re.compile(r"\b(make_)?cu(?:da(?=[A-Z])|(?=C[a-z]+\b|(?:Float|Double)?Complex))(\w+)")
 _COMMENT = re.compile(r"/\*.*?\*/|//[^\n]*", re.DOTALL)
 _CONSTANT = re.compile(r"^#define[ \t]+(cuda[A-Z]\w*)[ \t]+([(\d].*)", re.MULTILINE)
 _DEFINED_BY_US = re.compile(r"^(?:#define|struct|inline hipError_t) (hip\w+)", re.MULTILINE)

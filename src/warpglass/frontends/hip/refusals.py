@@ -30,6 +30,8 @@ _ABSENT_NAMES = "|".join(
 )
 _REFUSALS = {
     r'"__warpglass_no_(ext_vector_type)" is undefined': "clang's attribute {}",
+    r'"(_Float16|__fp16|__bf16)" is undefined': "clang's type {}",
+    r'"(unsupported float variant)': "_Float16 or __bf16 in a kernel (nvcc: {})",
     r'"(__builtin_amdgcn_s?(?:mfma|wmma)\w*)" is undefined': "AMD's matrix built-in {}",
     rf'"((?:{_BUILT_INS})\w*)" is undefined': "AMD's built-in {}",
     r"asm constraint letter '([vsa])'": "AMD's inline assembly (here with the constraint '{}')",
@@ -49,7 +51,7 @@ def refuse_assembly(file: str, ptx: str) -> None:
 def refuse_what_is_amds(file: str, log: str) -> None:
     for line in log.splitlines():
         for pattern, what in _REFUSALS.items():
-            if "error" in line and (found := re.search(pattern, line)):
+            if "error" in line.lower() and (found := re.search(pattern, line)):
                 at = _PLACE.match(line)
                 place = f"{at[1]}:{at[2] or at[3]}" if at else file
                 raise UnsupportedError(f"{place}: {what.format(found[1])} is not supported.")

@@ -20,7 +20,7 @@ from warpglass.hosts.process.signatures import Int
 from warpglass.results import Finding
 from warpglass.support.errors import UnsupportedError
 
-_OWN_PROPERTIES = struct.Struct("256sQii17?ii")
+_OWN_PROPERTIES = struct.Struct("256sQii17Iii")
 """__warpglass_hip_properties, in runtime_api.h."""
 _OWN_ANSWERS = {"FineGrainSupport": 1, "ImageSupport": 1, "WallClockRate": WALL_CLOCK_KHZ}
 """The other attributes that CUDA lacks are 0."""

@@ -49,6 +49,12 @@ template <class = void> __device__ unsigned __smid() {
     return __core;
 }
 
+#if defined(__CUDACC_RTC__)
+__device__ inline void abort() { __trap(); }
+#elif defined(__CUDA_ARCH__)  // The host keeps the C library's.
+extern "C" __host__ __device__ inline void abort() noexcept { __trap(); }
+#endif
+
 // It counts at hipDeviceAttributeWallClockRate.
 template <class = void> __device__ long long wall_clock64() {
     long long __nanoseconds;

@@ -35,7 +35,7 @@ struct __warpglass_hip_properties {
     int clockInstructionRate;
     int __warpSize;  // the name that kernels' files have for warpSize
     struct {
-        unsigned char hasGlobalInt32Atomics, hasGlobalFloatAtomicExch, hasSharedInt32Atomics,
+        unsigned hasGlobalInt32Atomics, hasGlobalFloatAtomicExch, hasSharedInt32Atomics,
             hasSharedFloatAtomicExch, hasFloatAtomicAdd, hasGlobalInt64Atomics,
             hasSharedInt64Atomics, hasDoubles, hasWarpVote, hasWarpBallot, hasWarpShuffle,
             hasFunnelShift, hasThreadFenceSystem, hasSyncThreadsExt, hasSurfaceFuncs, has3dGrid,
