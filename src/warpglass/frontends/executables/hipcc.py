@@ -23,7 +23,7 @@ _TRANSLATED = {
     "-fgpu-rdc": "-rdc=true",
     "--emit-static-lib": "-lib",
     "-ffp-contract=off": "--fmad=false",
-    "-fgpu-flush-denormals-to-zero": "--ftz=true",
+    "-f(gpu|cuda)-flush-denormals-to-zero": "--ftz=true",
     "-fno-hip-fp32-correctly-rounded-divide-sqrt": "--prec-div=false --prec-sqrt=false",
     "-fgpu-default-stream=per-thread": "--default-stream=per-thread",
     "-mwavefrontsize64": "-D__warpglass_needs_64_lanes",
@@ -38,6 +38,8 @@ _TRANSLATED = {
     "--(offload|amdgpu|rocm|hip|gpu|cuda|gcc)-.*|-f(no-)?(gpu|hip|offload)-.*": "",
     "-m(no-)?(unsafe-fp-atomics|cumode|code-object-.*)|-ffp-contract=.*": "",
     "-W(?![lpa],).*|-pedantic.*|-R.*|-v|--?save-temps.*|-f(no-)?color-diagnostics": "",
+    "-ferror-limit=.*|-f(no-)?(slp-)?vectorize|--?(rtlib|unwindlib)=.*|-stdlib=libstdc..": "",
+    "-fuse-ld=lld": "",
     f"-lamdhip64|{ABSENT_LIBRARY}": "",
 }
 _FOR_CLANG_ALONE = "-mllvm", "-Xclang", "--offload-arch"
@@ -57,8 +59,8 @@ class Hipcc(AdaptedNvcc):
     def run(self, words: Sequence[str], stdout: int | None = None) -> Finished:
         """nvcc's -x holds for all inputs, so each source has a run of its own."""
         line = CommandLine(_translated(words))
-        options = ["-forward-unknown-opts", "-forward-unknown-to-host-compiler"]
-        options += ["-forward-unknown-to-host-linker", "-isystem", str(self.headers)]
+        # Not to the linker as well: the host's compiler drives that, and ld refuses -pthread.
+        options = ["-forward-unknown-to-host-compiler", "-isystem", str(self.headers)]
         options += ["-O3"] * (not line.has("O0", "O1", "O2", "O3"))
         options += super().spelt(line.without("x", "o", inputs=True))
         output = ["-o", name] if (name := line.value("o")) else []
