@@ -58,12 +58,14 @@ def test_what_cuda_has_no_name_for_gives_hips_answers(warpglass):
     outcome = warpglass("check --device mi210 hip_own_names.hip")
     assert outcome.out.splitlines() == [
         "01010101 02030203 04050607",
+        "hipSuccess",
         "managed 1, images 1, gfx 9.0, 100 MHz",
         "doubles 1",
         "no ROCm-capable device is detected",
     ]
     assert outcome.message("too far").startswith("hipMemsetD32 ")
     assert "which HIP did not allocate" in outcome.message("not ours")
+    assert "It works, but" in outcome.message("pinned")
 
 
 @pytest.mark.exhaustive

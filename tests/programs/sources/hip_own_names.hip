@@ -21,6 +21,9 @@ int main() {
     hipFree(filled);
     hipFree(words);  // not ours
 
+    hipHostMalloc(&filled, 4);
+    puts(hipGetErrorName(hipFree(filled)));  // pinned
+
     long long *time;
     hipPointerAttribute_t pointer;
     int images, khz, major, minor;

@@ -7,6 +7,8 @@ from msgspec import structs
 
 from warpglass.compiler.variant import gpu_of
 from warpglass.devices import Device
+from warpglass.driver.allocations import Allocation, Kind
+from warpglass.driver.pools import Pool
 from warpglass.driver.properties import properties
 from warpglass.driver.status import Status
 from warpglass.frontends.hip.gpu import OWN_ATTRIBUTES, WALL_CLOCK_KHZ
@@ -14,10 +16,11 @@ from warpglass.frontends.hip.names import hip_name, in_hips_words
 from warpglass.hosts.cuda_runtime.call import Call
 from warpglass.hosts.cuda_runtime.calls.copies import issue_fill
 from warpglass.hosts.cuda_runtime.calls.device import get_attribute, get_error_string
+from warpglass.hosts.cuda_runtime.calls.memory import free
 from warpglass.hosts.cuda_runtime.exports import exported
 from warpglass.hosts.cuda_runtime.transfers import Fill
 from warpglass.hosts.process.signatures import Int
-from warpglass.results import Finding
+from warpglass.results import Finding, FindingKind
 from warpglass.support.errors import UnsupportedError
 
 _OWN_PROPERTIES = struct.Struct("256sQii17Iii")
@@ -52,6 +55,24 @@ def get_error_text(call: Call, status: Int) -> int:
     if status == Status.NO_DEVICE and _is_amds(call.device):
         return call.string("no ROCm-capable device is detected")
     return get_error_string(call, status)
+
+
+@exported("__hipFree")
+def free_any_kind(call: Call, address: int) -> None:
+    """ROCm frees pinned memory too, though its manual says otherwise."""
+    found = call.process.allocations.around(address)
+    call.name = "cudaFree"  # by which `free` knows what kind to expect
+    if found and _is_amds(call.device) and _is_pinned_block(found, address):
+        headline = f"hipFree is given {found.name}, pinned host memory that needs hipHostFree"
+        details = "\n  It works, but HIP does not promise that."
+        call.report(FindingKind.BAD_FREE, "warning", headline, details)
+        call.name = "cudaFreeHost"
+    free(call, address)
+
+
+def _is_pinned_block(allocation: Allocation, address: int) -> bool:
+    is_pinned = allocation.kind is Kind.PINNED and not isinstance(allocation.owner, Pool)
+    return is_pinned and allocation.address == address and not allocation.freed_at
 
 
 @exported(*(f"__hipMemsetD{bits}{end}" for bits in (8, 16, 32) for end in ("", "Async")))

@@ -55,6 +55,7 @@ hipError_t __hipGetDeviceProperties(__warpglass_properties*, __warpglass_hip_pro
 hipError_t __hipDeviceGetAttribute(int* value, hipDeviceAttribute_t attribute, int device);
 const char* __hipGetErrorName(hipError_t error);
 const char* __hipGetErrorString(hipError_t error);
+hipError_t __hipFree(void* allocation);
 hipError_t __hipMemsetD8(void* to, unsigned char value, size_t count);
 hipError_t __hipMemsetD16(void* to, unsigned short value, size_t count);
 hipError_t __hipMemsetD32(void* to, int value, size_t count);
@@ -66,6 +67,7 @@ hipError_t __hipMemsetD32Async(void* to, int value, size_t count, hipStream_t in
 #define hipDeviceGetAttribute __hipDeviceGetAttribute
 #define hipGetErrorName __hipGetErrorName
 #define hipGetErrorString __hipGetErrorString
+#define hipFree __hipFree
 #define hipMemsetD8 __hipMemsetD8
 #define hipMemsetD16 __hipMemsetD16
 #define hipMemsetD32 __hipMemsetD32
