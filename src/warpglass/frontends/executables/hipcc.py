@@ -112,6 +112,8 @@ def _translated(words: Sequence[str]) -> Iterator[str]:
             raise UnsupportedError(f"hipcc {word} is not supported: it makes AMD's machine code.")
         elif word.startswith("@") and Path(word[1:]).is_file():
             yield from _translated(CommandLine([f"-optf={word[1:]}"]).without())
+        elif word.startswith("-Wl,"):  # nvcc hands it to a shell, which would expand $ORIGIN
+            yield word.replace("$", r"\$")
         elif joined := re.fullmatch(r"-(x|isystem)([^=].*)", word):
             yield from (f"-{joined[1]}", joined[2])
         else:
