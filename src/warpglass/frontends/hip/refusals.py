@@ -5,7 +5,7 @@ import re
 from warpglass.support.errors import UnsupportedError
 
 _LIBRARY = r"(?:hip|roc)(?:blaslt|blas|cub|fft|prim|rand|solver|sparse|tensor|wmma|rtc|tx|tracer)"
-ABSENT_LIBRARY = rf"-l({_LIBRARY}\w*|rccl|MIOpen)"
+ABSENT_LIBRARY = rf"-l({_LIBRARY}\w*|rccl|MIOpen|amd_comgr|hsa-runtime64)"
 """Builds name some that they never call."""
 
 _HEADER = rf"(?:{_LIBRARY}|rccl|miopen|hsa|hip/)[\w/.]*\.h(?:pp)?"

@@ -35,6 +35,8 @@ if(NOT PACKAGE_FIND_VERSION VERSION_GREATER PACKAGE_VERSION)
   set(PACKAGE_VERSION_COMPATIBLE TRUE)
 endif()
 """
+_ROCMS_VARIABLES = "ROCM_PATH", "HIP_PATH", "hip_ROOT", "hip_DIR", "HIP_DIR"
+"""CMake looks first at hip_ROOT, but ignores it in a project for a version before 3.12."""
 _ENUMERATOR = "bin/rocm_agent_enumerator"
 _LINKS = {"bin/hipcc": "hipcc", "bin/hipconfig": "hipconfig", "llvm/bin/clang++": "hipcc"}
 _THRUSTS_HIP = """\
@@ -67,7 +69,7 @@ def rocm_home(toolkit: Toolkit, gpu: Gpu, tools: Path, spare_folder: Path) -> Pa
 
 def rocm_variables(home: Path, gpu: Gpu) -> dict[str, str]:
     """ROCm's own are set only for AMD's platform, or a portable build would turn to HIP."""
-    of_rocm = ("ROCM_PATH", "HIP_PATH", "hip_ROOT") if gpu.platform == "amd" else ()
+    of_rocm = _ROCMS_VARIABLES if gpu.platform == "amd" else ()
     return dict.fromkeys((HOME_VARIABLE, *of_rocm), str(home))
 
 

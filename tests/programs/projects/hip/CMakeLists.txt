@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.21)
+cmake_minimum_required(VERSION 3.10)
 project(lanes CXX HIP)
 set_source_files_properties(kernel.cpp PROPERTIES LANGUAGE HIP)
 find_package(hip 6 REQUIRED)

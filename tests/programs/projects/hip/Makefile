@@ -4,7 +4,7 @@ test: lanes
 	./lanes
 
 lanes: main.o kernel.cpp
-	hipcc $(HIPFLAGS) $^ -o $@ -lhipblas -pthread -rdynamic -fPIC '-Wl,-rpath,$$ORIGIN/lib'
+	hipcc $(HIPFLAGS) $^ -o $@ -lhipblas -lamd_comgr -pthread -rdynamic -fPIC '-Wl,-rpath,$$ORIGIN/lib'
 
 main.o: main.cpp
 	g++ $(shell hipconfig --cpp_config) -D__HIP_PLATFORM_AMD__ -c $<
