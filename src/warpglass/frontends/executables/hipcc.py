@@ -14,14 +14,16 @@ from warpglass.frontends.hip.refusals import ABSENT_LIBRARY
 from warpglass.frontends.includes import gather
 from warpglass.frontends.options import Options
 from warpglass.frontends.source import read_source
+from warpglass.support.errors import UnsupportedError
 
 LINK_NAME = "warpglass_hip"
 
 _TRANSLATED = {
     "-ffast-math|-Ofast": "--use_fast_math",
     "-fgpu-rdc": "-rdc=true",
+    "--emit-static-lib": "-lib",
     "-ffp-contract=off": "--fmad=false",
-    "-fgpu-flush-denormals-to-zero": "--ftz=true",
+    "-f(gpu|cuda)-flush-denormals-to-zero": "--ftz=true",
     "-fno-hip-fp32-correctly-rounded-divide-sqrt": "--prec-div=false --prec-sqrt=false",
     "-fgpu-default-stream=per-thread": "--default-stream=per-thread",
     "-mwavefrontsize64": "-D__warpglass_needs_64_lanes",
@@ -36,10 +38,13 @@ _TRANSLATED = {
     "--(offload|amdgpu|rocm|hip|gpu|cuda|gcc)-.*|-f(no-)?(gpu|hip|offload)-.*": "",
     "-m(no-)?(unsafe-fp-atomics|cumode|code-object-.*)|-ffp-contract=.*": "",
     "-W(?![lpa],).*|-pedantic.*|-R.*|-v|--?save-temps.*|-f(no-)?color-diagnostics": "",
+    "-ferror-limit=.*|-f(no-)?(slp-)?vectorize|--?(rtlib|unwindlib)=.*|-stdlib=libstdc..": "",
+    "-fuse-ld=lld": "",
     f"-lamdhip64|{ABSENT_LIBRARY}": "",
 }
 _FOR_CLANG_ALONE = "-mllvm", "-Xclang", "--offload-arch"
 """Each takes the next word."""
+_FOR_CODE_OBJECTS = "--genco", "--cuda-device-only", "--offload-device-only"
 _CPP_SUFFIXES = ".cpp", ".cc", ".cxx", ".c++", ".C"
 _DEVICE_WORDS = {"__global__", "__device__", "__host__", "__HIPCC__", "__HIP__"}
 
@@ -54,8 +59,8 @@ class Hipcc(AdaptedNvcc):
     def run(self, words: Sequence[str], stdout: int | None = None) -> Finished:
         """nvcc's -x holds for all inputs, so each source has a run of its own."""
         line = CommandLine(_translated(words))
-        options = ["-forward-unknown-opts", "-forward-unknown-to-host-compiler"]
-        options += ["-forward-unknown-to-host-linker", "-isystem", str(self.headers)]
+        # Not to the linker as well: the host's compiler drives that, and ld refuses -pthread.
+        options = ["-forward-unknown-to-host-compiler", "-isystem", str(self.headers)]
         options += ["-O3"] * (not line.has("O0", "O1", "O2", "O3"))
         options += super().spelt(line.without("x", "o", inputs=True))
         output = ["-o", name] if (name := line.value("o")) else []
@@ -103,8 +108,12 @@ def _translated(words: Sequence[str]) -> Iterator[str]:
     for word in remaining:
         if word in _FOR_CLANG_ALONE:
             next(remaining, "")
+        elif word in _FOR_CODE_OBJECTS:
+            raise UnsupportedError(f"hipcc {word} is not supported: it makes AMD's machine code.")
         elif word.startswith("@") and Path(word[1:]).is_file():
             yield from _translated(CommandLine([f"-optf={word[1:]}"]).without())
+        elif word.startswith("-Wl,"):  # nvcc hands it to a shell, which would expand $ORIGIN
+            yield word.replace("$", r"\$")
         elif joined := re.fullmatch(r"-(x|isystem)([^=].*)", word):
             yield from (f"-{joined[1]}", joined[2])
         else:

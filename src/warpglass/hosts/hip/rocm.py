@@ -35,6 +35,8 @@ if(NOT PACKAGE_FIND_VERSION VERSION_GREATER PACKAGE_VERSION)
   set(PACKAGE_VERSION_COMPATIBLE TRUE)
 endif()
 """
+_ROCMS_VARIABLES = "ROCM_PATH", "HIP_PATH", "hip_ROOT", "hip_DIR", "HIP_DIR"
+"""CMake looks first at hip_ROOT, but ignores it in a project for a version before 3.12."""
 _ENUMERATOR = "bin/rocm_agent_enumerator"
 _LINKS = {"bin/hipcc": "hipcc", "bin/hipconfig": "hipconfig", "llvm/bin/clang++": "hipcc"}
 _THRUSTS_HIP = """\
@@ -43,6 +45,8 @@ namespace cuda_cub {}
 namespace hip = cuda_cub;
 THRUST_NAMESPACE_END
 """
+_MARK_OF_CUDA_13 = "cccl/cuda/version"
+"""Where the header of legacy names finds it, it puts back the members that cudaDeviceProp lost."""
 _CUDAS_HEADER = re.compile(r'^# \d+ "(.*)/cuda_runtime_api\.h"', re.MULTILINE)
 
 
@@ -65,7 +69,7 @@ def rocm_home(toolkit: Toolkit, gpu: Gpu, tools: Path, spare_folder: Path) -> Pa
 
 def rocm_variables(home: Path, gpu: Gpu) -> dict[str, str]:
     """ROCm's own are set only for AMD's platform, or a portable build would turn to HIP."""
-    of_rocm = ("ROCM_PATH", "HIP_PATH", "hip_ROOT") if gpu.platform == "amd" else ()
+    of_rocm = _ROCMS_VARIABLES if gpu.platform == "amd" else ()
     return dict.fromkeys((HOME_VARIABLE, *of_rocm), str(home))
 
 
@@ -85,8 +89,10 @@ def _headers(toolkit: Toolkit, gpu: Gpu) -> dict[str, str]:
     assert found, "the preprocessor names each file that it reads"
     cudas = OWN_HEADERS / "warpglass_legacy_names.h", Path(found[1], "cuda_runtime.h")
     thrusts = sorted(nvrtc.toolkit_folders()[1].glob("thrust/*.h"))
+    mark = Path(found[1], _MARK_OF_CUDA_13)
     return {
         **headers(gpu),
+        **({_MARK_OF_CUDA_13: f'#include "{mark}"\n'} if mark.is_file() else {}),
         f"{PREFIX}toolkit.h": "".join(f'#include "{each}"\n' for each in cudas),
         **{f"thrust/{e.name}": as_cuda(f"#include_next <thrust/{e.name}>") for e in thrusts},
         "thrust/execution_policy.h": as_cuda("#include_next <thrust/execution_policy.h>")
