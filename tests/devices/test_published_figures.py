@@ -7,6 +7,7 @@ of these, so they guard it, and are no evidence of its accuracy.
 import pytest
 
 import warpglass as wg
+from warpglass.driver.properties import properties
 from warpglass.validation.measurements import quoted
 from warpglass.validation.suites import caches, convolution, g80, peaks, stream
 from warpglass.validation.workloads import zeros
@@ -75,3 +76,11 @@ def test_bundles_by_clpeak():
 def test_bandwidth_by_clpeak():
     (point,) = peaks._bandwidth("hd7970", 8, quoted("clpeak")["hd7970"]["bandwidth"][3])
     assert abs(point.error) < 0.3
+
+
+@pytest.mark.parametrize(
+    ("card", "bits"),
+    [("hd7970", 384), ("rx6900xt", 256), ("rx7900xtx", 384), ("mi210", 4096), ("mi300x", 8192)],
+)
+def test_programs_are_told_the_memory_bus_of_the_data_sheet(card, bits):
+    assert properties(wg.device(card))["memoryBusWidth"] == bits
