@@ -22,6 +22,7 @@ BAD_CALLS = [
     ("use-after-free", "freed", "reads d_b, which was freed at bugs.cu:"),
     ("bad-handle", "destroyed", "no stream"),
     ("bad-launch", "large block", "2048 threads per block"),
+    ("bad-launch", "past its bounds", "the kernel's __launch_bounds__ allow 64"),
     ("bad-launch", "shared", "may have 49,152"),
     ("bad-launch", "cooperative", f"holds {108 * 32:,}"),
     ("failed-call", "huge", "cudaErrorMemoryAllocation"),

@@ -38,17 +38,18 @@ class FunctionAttributes:
         self.is_estimate = compiled is None
         """Whether no assembler has counted the registers. An estimate refuses no launch."""
         bound = math.prod(variant.function.directives.get("maxntid", spec.limits.block_shape))
-        self._block_sizes = range(1, min(bound, spec.limits.threads_per_block) + 1)
+        self.launch_bound = min(bound, spec.limits.threads_per_block)
 
     @functools.cached_property
     def most_fitting_threads(self) -> int:
         """Per block, given the registers and the launch bounds."""
-        return bisect.bisect(self._block_sizes, False, key=lambda size: not self._fit(size, 0))
+        sizes = range(1, self.launch_bound + 1)
+        return bisect.bisect(sizes, False, key=lambda size: not self._fit(size, 0))
 
     @property
     def most_threads(self) -> int:
         """Per block, that a launch may have."""
-        return len(self._block_sizes) if self.is_estimate else self.most_fitting_threads
+        return self.launch_bound if self.is_estimate else self.most_fitting_threads
 
     def blocks_per_core(self, threads: int, dynamic_shared_bytes: int) -> int:
         if threads > self.most_threads:

@@ -24,6 +24,7 @@ __global__ void spin(volatile int *x) {
 __global__ void splat(float *x) {
     *(float4 *)x = make_float4(1, 2, 3, 4);  // vector
 }
+__global__ void __launch_bounds__(64) narrow() {}
 __global__ void greet() { printf("hello\n"); }
 
 void bad_calls() {
@@ -57,6 +58,8 @@ void bad_calls() {
     EXPECT(cudaStreamSynchronize(stream) == cudaErrorInvalidResourceHandle);  // destroyed
     fill<<<1, 2048>>>(d_a);  // large block
     EXPECT(cudaGetLastError() == cudaErrorInvalidConfiguration);
+    narrow<<<1, 128>>>();  // past its bounds
+    EXPECT(cudaGetLastError() != cudaSuccess);
     fill<<<1, 1, 49 << 10>>>(d_a);  // shared
     EXPECT(cudaGetLastError() == cudaErrorInvalidValue);
     void *arguments[] = {&d_a};

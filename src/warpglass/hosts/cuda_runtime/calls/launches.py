@@ -258,9 +258,11 @@ def _check_fit(call: Call, kernel: LoadedKernel, asked: KernelCall) -> None:
         )
     elif threads > needs.most_threads:
         status = Status.OUT_OF_RESOURCES
+        is_bound = needs.most_threads == needs.launch_bound
+        cause = "__launch_bounds__" if is_bound else f"{needs.registers} registers"
         reason = (
-            f"has {threads:,} threads per block, and the kernel's {needs.registers} registers or "
-            f"its __launch_bounds__ allow {needs.most_threads:,}"
+            f"has {threads:,} threads per block, and the kernel's {cause} allow "
+            f"{needs.most_threads:,}"
         )
     elif is_cooperative and blocks > (
         room := kernel.blocks_per_core(threads, shared_bytes) * call.device.spec.chip.cores
