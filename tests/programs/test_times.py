@@ -145,3 +145,22 @@ def test_pythons_own_use_of_a_clock_brings_no_warning(warpglass, tmp_path, habit
     (script := tmp_path / "launch.py").write_text(LAUNCH_FROM_PYTHON)
     outcome = warpglass(f"run -- {sys.executable} {script} {habit}")
     assert (outcome.status, outcome.err.count("predicts nothing")) == (0, habit == "looks")
+
+
+# With the first, each allocation reads a clock. With the second, Python no longer tells which
+# thread holds its lock, for which a thread reads a clock while it waits.
+UNUSUAL_PYTHON = """\
+import threading, tracemalloc
+tracemalloc.start()
+for _ in range(20):
+    assert cuda.cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, None, None, None) == 0
+tracemalloc.stop()
+interpreters = __import__("_xxsubinterpreters" if sys.version_info < (3, 13) else "_interpreters")
+interpreters.destroy(interpreters.create())
+threading.Thread(target=lambda: [look() for _ in range(999)]).start()
+"""
+
+
+def test_pythons_look_at_a_clock_may_come_in_the_middle_of_anything(warpglass, tmp_path):
+    (script := tmp_path / "launch.py").write_text(LAUNCH_FROM_PYTHON + UNUSUAL_PYTHON)
+    assert warpglass(f"run --timeout 60 -- {sys.executable} {script} logs").status == 0

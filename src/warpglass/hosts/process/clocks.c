@@ -161,7 +161,7 @@ static int64_t simulated_time(clockid_t clock) {
 #define READ_CLOCK(clock, time) read_clock(clock, time, __builtin_return_address(0))
 
 static int read_clock(clockid_t clock, struct timespec *time, void *caller) {
-    if (thread.is_simulating) return REAL(clock_gettime)(clock, time);
+    if (thread.is_simulating || is_asking_python) return REAL(clock_gettime)(clock, time);
     run_deferred_calls();
     // A profile takes any look for the program's, since asking would add to the time that is read.
     thread.has_set_was_read =

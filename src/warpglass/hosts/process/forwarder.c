@@ -119,7 +119,8 @@ static uint64_t exchange(uint64_t call, void *arguments, size_t size, int caller
         void *trace[FRAMES];
     } head = {call};
     head.before = stop_clocks();
-    if (call != CRASH) head.script = python_line();
+    // These two can come in the middle of anything, even of Python's allocator.
+    if (call != CRASH && call != LOOKING) head.script = python_line();
     backtrace(head.trace, FRAMES);
     struct iovec message[] = {{&head, sizeof head}, {arguments, size}};
     if (is_deferred(message[0], message[1])) {

@@ -7,13 +7,26 @@
 
 extern int PyThread_acquire_lock_timed() __attribute__((weak));
 
-static int is_in_compiler(struct dl_phdr_info *library, size_t size, void *address) {
-    if (!strstr(library->dlpi_name, "/libnv")) return 0;  // NVRTC, nvJitLink or NVVM
+struct place {
+    void *address;
+    const char *file;
+};
+
+static int find_file(struct dl_phdr_info *library, size_t size, void *wanted) {
+    struct place *place = wanted;
     for (int index = 0; index < library->dlpi_phnum; index++) {
         const ElfW(Phdr) *part = &library->dlpi_phdr[index];
-        if ((size_t)address - library->dlpi_addr - part->p_vaddr < part->p_memsz) return 1;
+        if ((size_t)place->address - library->dlpi_addr - part->p_vaddr < part->p_memsz)
+            return place->file = library->dlpi_name, 1;
     }
     return 0;
+}
+
+// Of the library that holds the code. That of the executable is empty.
+static const char *file_of(void *code) {
+    struct place place = {code, ""};
+    dl_iterate_phdr(find_file, &place);
+    return place.file;
 }
 
 // Python reads a clock whenever it takes a lock.
@@ -21,7 +34,6 @@ static int is_taking_a_python_lock(void) {
     static const ElfW(Sym) *function;
     void *callers[6];
     Dl_info unused;
-    if (!PyThread_acquire_lock_timed) return 0;
     if (!function)
         dladdr1(PyThread_acquire_lock_timed, &unused, (void **)&function, RTLD_DL_SYMENT);
     for (int index = function ? backtrace(callers, 6) : 0; index--;)
@@ -30,7 +42,12 @@ static int is_taking_a_python_lock(void) {
     return 0;
 }
 
+// Python is asked only about its own looks. Other code may be in the middle of anything, as an
+// allocator or a signal's handler is.
 static int is_programs_look(void *caller) {
-    return !dl_iterate_phdr(is_in_compiler, caller) && !is_taking_a_python_lock() &&
-           !is_in_python_library();
+    const char *file = file_of(caller);
+    if (strstr(file, "/libnv")) return 0;  // NVRTC, nvJitLink or NVVM
+    if (!PyThread_acquire_lock_timed) return 1;
+    if (file != file_of(PyThread_acquire_lock_timed)) return !is_library(file);
+    return !is_taking_a_python_lock() && !is_in_python_library();
 }

@@ -6,8 +6,9 @@
 #include <string.h>
 
 #define PYTHON extern __attribute__((weak))
-PYTHON int Py_IsInitialized(void), PyGILState_Check(void), PyGILState_Ensure(void);
-PYTHON int PyFrame_GetLineNumber(void *);
+PYTHON int Py_IsInitialized(void), PyGILState_Ensure(void), PyFrame_GetLineNumber(void *);
+PYTHON int PyGC_Disable(void), PyGC_Enable(void);  // from 3.10 on
+PYTHON void *PyThreadState_GetUnchecked(void), *_PyThreadState_UncheckedGet(void);  // before 3.13
 PYTHON void PyGILState_Release(int), Py_IncRef(void *), Py_DecRef(void *);
 PYTHON void PyErr_Fetch(void **, void **, void **), PyErr_Restore(void *, void *, void *);
 PYTHON void *PyGILState_GetThisThreadState(void), *PyInterpreterState_Main(void);
@@ -31,8 +32,17 @@ static const char *lasting(const char *text) {
     return (copies = added)->text;
 }
 
+// Python may read a clock while it answers, as tracemalloc does for each allocation.
+static __thread int is_asking_python;
+
 static int is_python_thread(void) {
     return PyFrame_GetBack && Py_IsInitialized() && PyGILState_GetThisThreadState();
+}
+
+// PyGILState_Check says so of every thread, once there has been a second interpreter.
+static int holds_the_interpreter(void) {
+    void *(*running)(void) = PyThreadState_GetUnchecked ?: _PyThreadState_UncheckedGet;
+    return running && running() == PyGILState_GetThisThreadState();
 }
 
 // To wait for another thread's hold on the interpreter could deadlock the program.
@@ -40,7 +50,7 @@ static int can_ask_python(void) {
     if (!is_python_thread()) return 0;
     void *own = PyGILState_GetThisThreadState();
     void *newest = PyInterpreterState_ThreadHead(PyInterpreterState_Main());
-    return PyGILState_Check() || (newest == own && !PyThreadState_Next(own));
+    return holds_the_interpreter() || (newest == own && !PyThreadState_Next(own));
 }
 
 static int is_library(const char *file) {
@@ -54,7 +64,9 @@ static int is_script(const char *file) {
 // Of the innermost frame whose file is wanted, among the first `depth`.
 static struct python_line find_line(int (*is_wanted)(const char *file), int depth) {
     struct python_line found = {0};
-    int hold = PyGILState_Ensure();
+    is_asking_python = 1;
+    // Making a frame's object could start a collection, and so run the program's finalizers here.
+    int hold = PyGILState_Ensure(), was_collecting = PyGC_Disable && PyGC_Disable();
     void *error[3];
     PyErr_Fetch(error, error + 1, error + 2);
     void *frame = PyEval_GetFrame();
@@ -69,7 +81,9 @@ static struct python_line find_line(int (*is_wanted)(const char *file), int dept
         frame = caller;
     }
     PyErr_Restore(error[0], error[1], error[2]);
+    if (was_collecting) PyGC_Enable();
     PyGILState_Release(hold);
+    is_asking_python = 0;
     return found;
 }
 
@@ -78,5 +92,5 @@ static struct python_line python_line(void) {
 }
 
 static int is_in_python_library(void) {
-    return is_python_thread() && PyGILState_Check() && find_line(is_library, 1).file;
+    return is_python_thread() && holds_the_interpreter() && find_line(is_library, 1).file;
 }
