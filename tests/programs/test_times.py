@@ -1,3 +1,4 @@
+import shutil
 import sys
 
 import pytest
@@ -140,10 +141,20 @@ look()
 """
 
 
-@pytest.mark.parametrize("habit", ["looks", "takes-locks", "sleeps", "logs"])
-def test_pythons_own_use_of_a_clock_brings_no_warning(warpglass, tmp_path, habit):
+# A distribution's own Python is optimised as a whole, so its functions are inline in each other.
+SYSTEM_PYTHON = shutil.which("python3", path="/usr/bin") or sys.executable
+
+
+@pytest.mark.parametrize(
+    ("python", "habit"),
+    [
+        *((sys.executable, habit) for habit in ("looks", "takes-locks", "sleeps", "logs")),
+        (SYSTEM_PYTHON, "takes-locks"),
+    ],
+)
+def test_pythons_own_use_of_a_clock_brings_no_warning(warpglass, tmp_path, python, habit):
     (script := tmp_path / "launch.py").write_text(LAUNCH_FROM_PYTHON)
-    outcome = warpglass(f"run -- {sys.executable} {script} {habit}")
+    outcome = warpglass(f"run -- {python} {script} {habit}")
     assert (outcome.status, outcome.err.count("predicts nothing")) == (0, habit == "looks")
 
 

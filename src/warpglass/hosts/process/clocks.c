@@ -212,11 +212,15 @@ time_t time(time_t *result) {
 
 // ---- Deadlines
 
+// The look that a deadline comes from has timed nothing.
+static void discount_last_look(void) {
+    if (thread.has_set_was_read) page->was_read = thread.has_set_was_read = 0;
+}
+
 // As far ahead in real time as the deadline is in simulated time. It lives in `room`.
 static const struct timespec *in_real_time(clockid_t clock, const struct timespec *deadline,
                                            struct timespec *room) {
-    // The look that a deadline comes from has timed nothing.
-    if (deadline && thread.has_set_was_read) page->was_read = thread.has_set_was_read = 0;
+    if (deadline) discount_last_look();
     if (!deadline || !is_simulated(clock) || is_processor_clock(clock)) return deadline;
     if (thread.is_simulating) return deadline;
     if (deadline->tv_sec < 0 || deadline->tv_sec > INT64_MAX / SECOND / 2) return deadline;
@@ -242,6 +246,19 @@ TIMED_WAIT(sem_timedwait, sem_clockwait, sem_t)
 TIMED_WAIT(pthread_mutex_timedlock, pthread_mutex_clocklock, pthread_mutex_t)
 TIMED_WAIT(pthread_rwlock_timedrdlock, pthread_rwlock_clockrdlock, pthread_rwlock_t)
 TIMED_WAIT(pthread_rwlock_timedwrlock, pthread_rwlock_clockwrlock, pthread_rwlock_t)
+
+// Python works out a deadline for every lock from 3.11 on, which brought this symbol too. An
+// optimised build has that code inline, where looks.c cannot tell it by its function.
+extern const unsigned long Py_Version __attribute__((weak));
+
+#define UNTIMED_WAIT(name)                     \
+    int name(sem_t *semaphore) {               \
+        if (&Py_Version) discount_last_look(); \
+        return REAL(name)(semaphore);          \
+    }
+
+UNTIMED_WAIT(sem_wait)
+UNTIMED_WAIT(sem_trywait)
 
 int pthread_cond_clockwait(pthread_cond_t *condition, pthread_mutex_t *mutex, clockid_t clock,
                            const struct timespec *until) {
