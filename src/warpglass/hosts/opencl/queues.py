@@ -85,6 +85,11 @@ class Event(Member):
         return (self.queue or self.context,)
 
     @property
+    def is_next(self) -> bool:
+        """Whether the host knows of the end of all that it follows. Till then it seems to wait."""
+        return all(each.is_known or not each.queue for each in self.follows)
+
+    @property
     def is_doomed(self) -> bool:
         return any(each.error for each in self.waits)
 

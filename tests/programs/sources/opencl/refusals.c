@@ -45,6 +45,15 @@ int main(void) {
     GIVES(BUILD_PROGRAM_FAILURE, clBuildProgram(from_text("void f(void); kernel void k() { f(); }"), 0, NULL, NULL, NULL, NULL));
     MAKES_NONE(INVALID_BINARY, clCreateProgramWithBinary(context, 1, &device, &seven, &(const unsigned char *){"foreign"}, NULL, &error));
 
+    // A command does not run while one before it in its queue still does.
+    cl_event earlier, later;
+    cl_int first, second;
+    OK(clEnqueueNDRangeKernel(queue, count, 1, NULL, &seven, NULL, 0, NULL, &earlier));
+    OK(clEnqueueNDRangeKernel(queue, count, 1, NULL, &seven, NULL, 0, NULL, &later));
+    OK(clGetEventInfo(later, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof second, &second, NULL));
+    OK(clGetEventInfo(earlier, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof first, &first, NULL));
+    assert(first == CL_COMPLETE || second >= CL_SUBMITTED);
+
     // A command that waits for a failed event does not run: this one would overrun its buffer.
     cl_event gate = clCreateUserEvent(context, &error), launch;
     OK(clEnqueueNDRangeKernel(queue, count, 1, NULL, &vast, NULL, 1, &gate, &launch));

@@ -27,7 +27,7 @@ def wait_for_events(call: OpenClCall, count: Unsigned, address: int) -> None:
 
 @entry("clGetEventInfo")
 def get_event_info(call: OpenClCall, event: Event, question: Unsigned, room: Room) -> None:
-    status = _RUNNING if event.command.ended else _SUBMITTED
+    status = _RUNNING if event.command.ended and event.is_next else _SUBMITTED
     if question == _EXECUTION_STATUS and has_ended(call, event):
         status = event.error or _COMPLETE
     answers = numbered(
