@@ -1,7 +1,7 @@
 """One compile of an OpenCL C source."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -59,6 +59,14 @@ _FOR_LIBRARY = (
     # With clang's usual declarations, defining one overload would hide the others.
     *("-cl-no-stdinc", "-include", "opencl-c.h"),
 )
+_PASSES_BYTE_PAIRS = re.compile(
+    r"^(define (?!.*_kernel void)|%\S+ = type ).*<2 x i8>", re.MULTILINE
+)
+_ALL_INLINED = """#pragma clang attribute push(__attribute__((always_inline)), apply_to = function)
+{}
+#pragma clang attribute pop
+"""
+"""For a source that may pass a `char2` in a call, which LLVM 19 cannot compile."""
 _MAIN = "main.cl"
 _LIBRARY = "opencl/library"
 _UNDEFINED = re.compile(r"\.extern \.func\s+(?:\([^)]*\)\s*)?(?!vprintf\b)(\w+)")
@@ -119,12 +127,15 @@ def _compile(units: list[_Unit], user: UserFiles, library: Libclc) -> tuple[Buil
             return output, log
 
         signatures: dict[str, Signature] = {}
-        messages, dependencies = [], []
+        messages, dependencies, must_inline = [], [], False
         for unit in units:
-            llvm_code, log = run(unit, *_FOR_SIGNATURES, _WITH_INLINE_FUNCTIONS, *DEPFILE_FLAGS)
-            signatures |= read_signatures(llvm_code.decode(errors="replace"))
+            output, log = run(unit, *_FOR_SIGNATURES, _WITH_INLINE_FUNCTIONS, *DEPFILE_FLAGS)
+            signatures |= read_signatures(llvm_code := output.decode(errors="replace"))
+            must_inline |= bool(_PASSES_BYTE_PAIRS.search(llvm_code))
             messages += diagnostics.messages(log)
             dependencies += external_dependencies(folder)
+        if must_inline:
+            units = list(map(_inlined, units))
         # Under libclc's name for the target, earlier back ends fail on a `__local` argument.
         flags = ["-w", *["-target", "nvptx64-unknown-nvcl"] * (library.clang.version < (19,))]
         if any("-cl_khr_fp64" in each for each in units[0].program.flags):
@@ -148,6 +159,10 @@ def _compile(units: list[_Unit], user: UserFiles, library: Libclc) -> tuple[Buil
     # clang has fused what OpenCL allows, and libclc counts on the rest being left alone.
     compiled = Build(library.clang.name, ptx, warnings, names, False, frozenset(), signatures)
     return compiled, dependencies if user.is_complete else None
+
+
+def _inlined(unit: _Unit) -> _Unit:
+    return _Unit(unit.name, replace(unit.program, main=_ALL_INLINED.format(unit.program.main)))
 
 
 def _own_functions(library: Libclc, is_debug: bool) -> bytes:

@@ -7,11 +7,38 @@ from warpglass.frontends.opencl.signatures import Signature
 
 _CALL = re.compile(r"\bcall(?:\.uni)?\s+([\w$]+)")
 _DEFINITION = re.compile(r"\.entry ([\w$]+)(\([^)]*\))([^;{]*\{.*?\n\})", re.DOTALL)
+_TWO_BYTES = re.compile(r"\.param \.align \d+ \.b8 ([\w$]+_param_\d+)\[2\]")
+_WORD_LOAD = re.compile(r"ld\.param\.[bu]32\s+(%\w+), \[([\w$]+)\];")
+_WIDENING_LOAD = re.compile(r"\bld\.[\w.]+\.b16\s+\{(%f[^}]*)\}, \[.*\];")
 
 
 def fix_up(ptx: str, signatures: Mapping[str, Signature]) -> str:
     ptx = ptx.replace(".ftz.f16", ".f16")  # -cl-denorms-are-zero does not concern halves
-    return _with_required_sizes(_with_callable_kernels(ptx, signatures), signatures)
+    ptx = _with_callable_kernels(_with_byte_pairs(_with_widened_halves(ptx)), signatures)
+    return _with_required_sizes(ptx, signatures)
+
+
+def _with_widened_halves(ptx: str) -> str:
+    """LLVM 19 loads a `half16` into floats or doubles, and forgets to convert it."""
+
+    def converted(load: re.Match[str]) -> str:
+        wide = "f64" if load[1].startswith("%fd") else "f32"
+        return load[0] + "".join(f"\n\tcvt.{wide}.f16 {r}, {r};" for r in load[1].split(", "))
+
+    return _WIDENING_LOAD.sub(converted, ptx)
+
+
+def _with_byte_pairs(ptx: str) -> str:
+    """LLVM 19 loads a `char2` parameter as if each of its bytes took two, as in a register."""
+    pairs = set(_TWO_BYTES.findall(ptx))
+
+    def spread(load: re.Match[str]) -> str:
+        word, name = load.groups()
+        if name not in pairs:
+            return load[0]
+        return f"ld.param.u16 {word}, [{name}];\n\tprmt.b32 {word}, {word}, 0, 0x4140;"
+
+    return _WORD_LOAD.sub(spread, ptx)
 
 
 def _with_callable_kernels(ptx: str, kernels: Collection[str]) -> str:
