@@ -23,8 +23,6 @@ UNARY(float, rsqrt, native_rsqrt(x))
 BINARY(int, mul24, __nvvm_mul24_i(x, y))
 BINARY(uint, mul24, __nvvm_mul24_ui(x, y))
 
-#define VECTOR_3(width, type, name) \
-    BY_COMPONENT(width, type, name, (type##width x, type##width y, type##width z), name(x[i], y[i], z[i]))
 #define MAD24(type, suffix)                                                                   \
     BUILTIN type mad24(type x, type y, type z) {                                              \
         __asm__("mad24.lo." suffix " %0, %1, %2, %3;" : "=r"(z) : "r"(x), "r"(y), "r"(z));    \

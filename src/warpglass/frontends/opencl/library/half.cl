@@ -58,6 +58,41 @@ BUILTIN half fma(half x, half y, half z) { return __builtin_fmaf16(x, y, z); }
 EACH_VECTOR(MIXED_WIDTHS)
 EACH_WIDTH(MAD)
 
+// Functions with a second result, which is a half or an integer.
+#define WITH_HALF_RESULT(n, name, space)                                   \
+    BUILTIN half##n name(half##n x, space half##n *p) {                    \
+        float##n second, first = name(WIDE(n, x), &second);                \
+        *p = convert_half##n(second);                                      \
+        return convert_half##n(first);                                     \
+    }
+#define WITH_POINTERS(n, space)                                                                 \
+    WITH_HALF_RESULT(n, modf, space) WITH_HALF_RESULT(n, sincos, space)                         \
+    HALF(n, frexp, (half##n x, space int##n *p), WIDE(n, x), p)                                 \
+    HALF(n, lgamma_r, (half##n x, space int##n *p), WIDE(n, x), p)                              \
+    HALF(n, remquo, (half##n x, half##n y, space int##n *p), WIDE(n, x), WIDE(n, y), p)         \
+    BUILTIN half##n fract(half##n x, space half##n *p) { /* which must not round up to 1 */     \
+        float##n whole, fraction = fract(WIDE(n, x), &whole);                                   \
+        *p = convert_half##n(whole);                                                            \
+        return convert_half##n(fraction > 0x1.ffcp-1f ? 0x1.ffcp-1f : fraction);                \
+    }
+EACH_WIDTH(WITH_POINTERS, __global) EACH_WIDTH(WITH_POINTERS, __local) EACH_WIDTH(WITH_POINTERS, __private)
+
+#define ON_BITS(n, ...)                                                                         \
+    BUILTIN int##n ilogb(half##n x) { return ilogb(WIDE(n, x)); }                               \
+    BUILTIN half##n nan(ushort##n code) { return as_half##n((ushort##n)(code | (ushort)0x7E00)); } \
+    BUILTIN half##n bitselect(half##n x, half##n y, half##n which) {                            \
+        return as_half##n(bitselect(as_ushort##n(x), as_ushort##n(y), as_ushort##n(which)));    \
+    }
+EACH_WIDTH(ON_BITS)
+
+BUILTIN half nextafter(half x, half y) {
+    if (x != x || y != y) return x + y;
+    if (x == y) return y;
+    if (x == 0) return y < 0 ? -0x1p-24h : 0x1p-24h;
+    return as_half((ushort)(as_ushort(x) + ((x < y) == (x > 0) ? 1 : -1)));
+}
+EACH_VECTOR(VECTOR_2, half, nextafter)
+
 #define GEOMETRY(n)                                                                         \
     HALF_1(n, normalize)                                                                    \
     BUILTIN half length(half##n x) { return length(WIDE(n, x)); }                           \
@@ -70,6 +105,17 @@ GEOMETRY() GEOMETRY(2) GEOMETRY(3) GEOMETRY(4) HALF_2(3, cross) HALF_2(4, cross)
 #define VECTOR_TEST(n, name) BUILTIN short##n name(half##n x) { return convert_short##n(name(WIDE(n, x))); }
 #define TEST(name) BUILTIN int name(half x) { return name((float)x); } EACH_VECTOR(VECTOR_TEST, name)
 TEST(isnan) TEST(isinf) TEST(isfinite) TEST(signbit)
+
+// An operator gives what these functions do: 1 for scalars, and -1 in each component of vectors.
+#define VECTOR_RELATION(n, name, holds) BUILTIN short##n name(half##n x, half##n y) { return holds; }
+#define RELATION(name, holds) \
+    BUILTIN int name(half x, half y) { return holds; } EACH_VECTOR(VECTOR_RELATION, name, holds)
+RELATION(isequal, x == y) RELATION(isnotequal, x != y) RELATION(islessgreater, x < y || x > y)
+RELATION(isless, x < y) RELATION(islessequal, x <= y) RELATION(isgreater, x > y) RELATION(isgreaterequal, x >= y)
+RELATION(isordered, x == x && y == y) RELATION(isunordered, x != x || y != y)
+
+#define IS_NORMAL(n, result) BUILTIN result##n isnormal(half##n x) { return isfinite(x) && fabs(x) >= HALF_MIN; }
+IS_NORMAL(, int) EACH_VECTOR(IS_NORMAL, short)
 
 #define SELECT(n, name, mask)                                              \
     BUILTIN half##n name(half##n x, half##n y, mask##n which) {            \

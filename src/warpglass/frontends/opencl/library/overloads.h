@@ -22,6 +22,8 @@
 #define VECTOR_1(width, type, name) BY_COMPONENT(width, type, name, (type##width x), name(x[i]))
 #define VECTOR_2(width, type, name) \
     BY_COMPONENT(width, type, name, (type##width x, type##width y), name(x[i], y[i]))
+#define VECTOR_3(width, type, name) \
+    BY_COMPONENT(width, type, name, (type##width x, type##width y, type##width z), name(x[i], y[i], z[i]))
 
 // A function of x, or of x and y, given for scalars.
 #define UNARY(type, name, value) BUILTIN type name(type x) { return value; } EACH_VECTOR(VECTOR_1, type, name)

@@ -1,0 +1,104 @@
+"""Arguments and types that libclc or LLVM get wrong, against Python's own arithmetic."""
+
+import itertools
+import math
+
+import numpy as np
+import pytest
+from kernels import DEBUG_OR_NOT
+from opencl_kernels import NEEDS_LIBCLC, opencl
+
+pytestmark = NEEDS_LIBCLC
+
+FP16 = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n"
+TYPES = {"f2": "half", "f4": "float", "f8": "double", "i4": "int", "i8": "long", "u8": "ulong"}
+
+
+def computed(expression, dtype, *columns):
+    """The expression of x, y and z, for each row. It may use `own` and `n` for second results."""
+    type = TYPES[columns[0].dtype.str[1:]]
+    kernel = opencl(f"""{FP16}kernel void k(global {type} *in, global {TYPES[dtype]} *out) {{
+        int i = get_global_id(0), count = get_global_size(0), n;
+        {type} x = in[i], y = in[count + i], z = in[2 * count + i], own;
+        out[i] = ({expression}); }}""")
+    out = np.zeros(len(columns[0]), dtype)
+    kernel(len(out), 1, (np.concatenate(columns * 3), out))
+    return out.tolist()
+
+
+@pytest.mark.parametrize(("source", "target"), [("f4", "i8"), ("f8", "i4"), ("f8", "u8")])
+def test_saturation_makes_a_nan_zero(source, target):
+    x, limits = np.array([np.nan, -np.inf, 1e30, 2.5], source), np.iinfo(target)
+    found = computed(f"convert_{TYPES[target]}_sat_rtp(x)", target, x)
+    assert found == [0, limits.min, limits.max, 3]
+
+
+def test_the_largest_integer_rounds_down():
+    assert computed("convert_float_rtz(x)", "f4", np.int32([2**31 - 1])) == [2**31 - 2**7]
+    assert computed("convert_double_rtn(x)", "f8", np.uint64([2**64 - 1])) == [2**64 - 2**11]
+
+
+def test_halves_round_as_told():
+    assert computed("convert_half_rtz(x)", "f2", np.int32([2051, -99999])) == [2050, -65504]
+    stored = "vstore_half_rtp(x, 0, (half *)&n), vload_half(0, (half *)&n)"
+    assert computed(stored, "f4", np.float32([1e-30, -1e-30])) == [2**-24, 0]
+
+
+@pytest.mark.parametrize("dtype", ["i4", "i8"])
+def test_saturated_arithmetic(dtype):
+    least, most = np.iinfo(dtype).min, np.iinfo(dtype).max
+    rows = list(itertools.product([least, -3, 0, 2, most], repeat=3))
+    for call, exact in [
+        ("sub_sat(x, y)", [x - y for x, y, _ in rows]),
+        ("mad_sat(x, y, z)", [x * y + z for x, y, z in rows]),
+    ]:
+        found = computed(call, dtype, *np.array(rows, dtype).T)
+        assert found == [min(max(each, least), most) for each in exact]
+
+
+@pytest.mark.parametrize(("dtype", "largest"), [("f4", 33), ("f8", 168)])
+def test_tgamma_keeps_to_sixteen_ulps(dtype, largest):
+    x = (np.random.default_rng(1).uniform(-1, 1, 200) ** 3 * largest).astype(dtype)
+    exact = np.array(list(map(math.gamma, x.tolist())))
+    assert (abs(computed("tgamma(x)", dtype, x) - exact) <= 16 * np.spacing(abs(exact).astype(dtype))).all()  # fmt: skip
+    edges = np.array([-0.0, -2, -1000.5, 1000, np.nan], dtype)
+    np.testing.assert_equal(np.add(computed("tgamma(x)", dtype, edges), 0), [-np.inf, np.nan, 0, np.inf, np.nan])  # fmt: skip
+
+
+def test_the_exponents_of_doubles():
+    x = np.array([np.nan, -np.inf, 0, 3 * 2.0**-1074, -1.5, 1e308])
+    np.testing.assert_equal(computed("frexp(x, &n)", "f8", x), np.frexp(x)[0])
+    assert computed("frexp(x, &n), n", "i4", x) == np.frexp(x)[1].tolist()
+    np.testing.assert_equal(computed("ldexp(x, -1074)", "f8", x), np.ldexp(x, -1074))
+    assert math.isnan(computed("acospi(x)", "f8", x)[0])
+
+
+def test_functions_on_halves():
+    values = np.float16([-2.75, -(2.0**-24), 0, 1, 1000.5])
+    x, y = values.repeat(5), np.tile(values, 5)
+    for call, expected in {
+        "nextafter(x, y)": np.nextafter(x, y),
+        "isless(x, y) - isless((half2)x, (half2)y).y": 2 * (x < y),
+        "isnormal(x)": abs(x) >= 2.0**-14,
+        "fract(x, &own)": np.minimum(x - np.floor(x), 1 - 2.0**-11),
+        "modf(x, &own), own": np.trunc(x),
+    }.items():
+        assert computed(call, "f2", x, y) == expected.tolist(), call
+
+
+@DEBUG_OR_NOT
+def test_sixteen_halves_widen(options):
+    code = """kernel void k(global half16 *in, global float16 *floats, global double16 *doubles) {
+        *floats = convert_float16(in[0]); *doubles = convert_double16(in[1]); }"""
+    halves, floats, doubles = np.arange(32, dtype="f2"), np.zeros(16, "f4"), np.zeros(16)
+    opencl(FP16 + code, options=options)(1, 1, (halves, floats, doubles))
+    assert [*floats, *doubles] == list(range(32))
+
+
+@DEBUG_OR_NOT
+def test_pairs_of_bytes_pass_by_value(options):
+    code = """char2 less(char2 x, char2 y) { return x - y; }
+    kernel void k(char2 x, char2 y, global int2 *out) { *out = convert_int2(less(x, y)); }"""
+    kernel, out = opencl(code, options=options), np.zeros(2, np.int32)
+    assert not kernel.check(1, 1, ((-1, 20), (3, -4), out))
+    assert out.tolist() == [-4, 24]
