@@ -102,3 +102,12 @@ def test_pairs_of_bytes_pass_by_value(options):
     kernel, out = opencl(code, options=options), np.zeros(2, np.int32)
     assert not kernel.check(1, 1, ((-1, 20), (3, -4), out))
     assert out.tolist() == [-4, 24]
+
+
+@DEBUG_OR_NOT
+def test_pairs_of_two_bytes_compare(options):
+    code = """kernel void k(global short2 *shorts, global half2 *halves) {
+        shorts[0] = shorts[0] > shorts[1]; shorts[1] = halves[0] == halves[1]; }"""
+    shorts = np.int16([5, -5, 1, 1])
+    opencl(FP16 + code, options=options)(1, 1, (shorts, np.float16([1, 2, 3, 2])))
+    assert shorts.tolist() == [-1, 0, 0, -1]

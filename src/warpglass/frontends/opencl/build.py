@@ -16,6 +16,7 @@ from warpglass.frontends.compiler import Compilation, CompilerInput, bundled_fil
 from warpglass.frontends.compiler_input import opencl_input
 from warpglass.frontends.includes import UserFiles, user_files
 from warpglass.frontends.libclc import OPENCL_TARGET, Libclc, find_libclc
+from warpglass.frontends.opencl.llvm_fixups import with_split_masks
 from warpglass.frontends.opencl.options import clang_flags
 from warpglass.frontends.opencl.ptx_fixups import fix_up
 from warpglass.frontends.opencl.signatures import Signature, read_signatures
@@ -49,6 +50,7 @@ _WITH_INLINE_FUNCTIONS = "-fgnu89-inline"
 """Gives each of them code of its own, which C99 does not. For a header of many, that is slow."""
 _FOR_SIGNATURES = ("-S", "-emit-llvm", "-O0", "-g0", "-cl-kernel-arg-info")
 _AS_BITCODE = ("-c", "-emit-llvm", "-Xclang", "-disable-llvm-passes")
+_FROM_LLVM_CODE = ("-x", "ir", "-S", "-Xclang", "-disable-llvm-passes")
 _WITH_UNSEEN_DOUBLES = (
     *("-Xclang", "-cl-ext=+cl_khr_fp64,+__opencl_c_fp64", "-Ucl_khr_fp64", "-U__opencl_c_fp64"),
     "-cl-single-precision-constant",
@@ -149,7 +151,14 @@ def _compile(units: list[_Unit], user: UserFiles, library: Libclc) -> tuple[Buil
                 (folder / f"{number}.bc").write_bytes(run(unit, *flags, *_AS_BITCODE)[0])
                 links += ["-Xclang", "-mlink-bitcode-file", "-Xclang", f"{number}.bc"]
             links += clang.link_flags(folder / "own.bc", *library.files)
-            return clang.as_ptx(run(units[0], "-S", *flags, *links)[0])
+            try:
+                return clang.as_ptx(run(units[0], "-S", *flags, *links)[0])
+            except CompileError as error:
+                if "v2i16 = setcc" not in str(error):
+                    raise
+            llvm_code = run(units[0], "-S", "-emit-llvm", *flags, *links)[0].decode()
+            mended = replace(units[0].program, main=with_split_masks(llvm_code))
+            return clang.as_ptx(run(_Unit(units[0].name, mended), *flags, *_FROM_LLVM_CODE)[0])
 
         ptx = linked(*flags)
         if undefined_functions(ptx) or any(f".entry {name}(" not in ptx for name in signatures):
