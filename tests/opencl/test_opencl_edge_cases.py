@@ -111,3 +111,23 @@ def test_pairs_of_two_bytes_compare(options):
     shorts = np.int16([5, -5, 1, 1])
     opencl(FP16 + code, options=options)(1, 1, (shorts, np.float16([1, 2, 3, 2])))
     assert shorts.tolist() == [-1, 0, 0, -1]
+
+
+@DEBUG_OR_NOT
+def test_constants_of_three_components_take_the_room_of_four(options):
+    code = """typedef struct { uchar3 colour; constant char *name; } Paint;
+    typedef struct { float3 centre; int radius; Paint paint; } Ball;
+    constant Ball balls[] = {{{1, 2, 3}, 4, {{5, 6, 7}, "a"}}, {{8, 9, 10}, 11, {{12, 13, 14}, "b"}}};
+    constant int3 axes[] = {{0, 0, 0}, {15, 16, 17}};
+    kernel void k(global int *out, int i) {
+        float3 own[] = {{18, 19, 20}, {21, 22, 23}};
+        Ball ball = balls[i];
+        vstore4((int4)(ball.centre.x, ball.radius, ball.paint.colour.z, *ball.paint.name), 0, out);
+        vstore2((int2)(axes[i].x, own[i].x), 2, out); }"""
+    out = np.zeros(6, np.int32)
+    opencl(code, options=options)(1, 1, (out, 1))
+    assert out.tolist() == [8, 11, 14, ord("b"), 15, 21]
+
+
+def test_sub_groups_may_be_told_not_to_progress_by_themselves():
+    opencl("kernel void k() {}", options="-cl-no-subgroup-ifp")(1, 1, ())

@@ -16,7 +16,7 @@ from warpglass.frontends.compiler import Compilation, CompilerInput, bundled_fil
 from warpglass.frontends.compiler_input import opencl_input
 from warpglass.frontends.includes import UserFiles, user_files
 from warpglass.frontends.libclc import OPENCL_TARGET, Libclc, find_libclc
-from warpglass.frontends.opencl.llvm_fixups import with_split_masks
+from warpglass.frontends.opencl.llvm_fixups import has_constant_triples, mended
 from warpglass.frontends.opencl.options import clang_flags
 from warpglass.frontends.opencl.ptx_fixups import fix_up
 from warpglass.frontends.opencl.signatures import Signature, read_signatures
@@ -69,6 +69,8 @@ _ALL_INLINED = """#pragma clang attribute push(__attribute__((always_inline)), a
 #pragma clang attribute pop
 """
 """For a source that may pass a `char2` in a call, which LLVM 19 cannot compile."""
+_AT_A_MASK = "v2i16 = setcc"
+"""Where the back end says that it stops, if `mended` can help it."""
 _MAIN = "main.cl"
 _LIBRARY = "opencl/library"
 _UNDEFINED = re.compile(r"\.extern \.func\s+(?:\([^)]*\)\s*)?(?!vprintf\b)(\w+)")
@@ -129,14 +131,14 @@ def _compile(units: list[_Unit], user: UserFiles, library: Libclc) -> tuple[Buil
             return output, log
 
         signatures: dict[str, Signature] = {}
-        messages, dependencies, must_inline = [], [], False
+        messages, dependencies, all_code = [], [], ""
         for unit in units:
             output, log = run(unit, *_FOR_SIGNATURES, _WITH_INLINE_FUNCTIONS, *DEPFILE_FLAGS)
             signatures |= read_signatures(llvm_code := output.decode(errors="replace"))
-            must_inline |= bool(_PASSES_BYTE_PAIRS.search(llvm_code))
+            all_code += llvm_code
             messages += diagnostics.messages(log)
             dependencies += external_dependencies(folder)
-        if must_inline:
+        if _PASSES_BYTE_PAIRS.search(all_code):
             units = list(map(_inlined, units))
         # Under libclc's name for the target, earlier back ends fail on a `__local` argument.
         flags = ["-w", *["-target", "nvptx64-unknown-nvcl"] * (library.clang.version < (19,))]
@@ -151,14 +153,15 @@ def _compile(units: list[_Unit], user: UserFiles, library: Libclc) -> tuple[Buil
                 (folder / f"{number}.bc").write_bytes(run(unit, *flags, *_AS_BITCODE)[0])
                 links += ["-Xclang", "-mlink-bitcode-file", "-Xclang", f"{number}.bc"]
             links += clang.link_flags(folder / "own.bc", *library.files)
-            try:
-                return clang.as_ptx(run(units[0], "-S", *flags, *links)[0])
-            except CompileError as error:
-                if "v2i16 = setcc" not in str(error):
-                    raise
+            if not has_constant_triples(all_code):
+                try:
+                    return clang.as_ptx(run(units[0], "-S", *flags, *links)[0])
+                except CompileError as error:
+                    if _AT_A_MASK not in str(error):
+                        raise
             llvm_code = run(units[0], "-S", "-emit-llvm", *flags, *links)[0].decode()
-            mended = replace(units[0].program, main=with_split_masks(llvm_code))
-            return clang.as_ptx(run(_Unit(units[0].name, mended), *flags, *_FROM_LLVM_CODE)[0])
+            unit = _Unit(units[0].name, replace(units[0].program, main=mended(llvm_code)))
+            return clang.as_ptx(run(unit, *flags, *_FROM_LLVM_CODE)[0])
 
         ptx = linked(*flags)
         if undefined_functions(ptx) or any(f".entry {name}(" not in ptx for name in signatures):

@@ -1,4 +1,4 @@
-"""Rewrites LLVM code that LLVM 19's back end cannot compile."""
+"""Rewrites LLVM code that LLVM 19's back end cannot compile, or compiles wrongly."""
 
 import re
 
@@ -9,8 +9,35 @@ _IN_PARTS = r"""  %first.\1 = extractelement <2 x i1> \3, i32 0
   %high.\1 = \2 i1 %second.\1 to i16
   %half.\1 = insertelement <2 x i16> poison, i16 %low.\1, i32 0
   %\1 = insertelement <2 x i16> %half.\1, i16 %high.\1, i32 1"""
+_TABLE_OF_TRIPLES = re.compile(r"^@.*<3 x \w+> (?:<|splat).*", re.MULTILINE)
+_TRIPLE = re.compile(r"(<3 x (\w+)> <[^<>]*)>")
+_STRUCTURE = re.compile(r"%(?:struct|union)\.[\w.$]+")
+_STRUCTURE_DEFINITION = re.compile(r"^(%\S+) = type (.*)", re.MULTILINE)
 
 
-def with_split_masks(llvm_code: str) -> str:
+def has_constant_triples(llvm_code: str) -> bool:
+    return bool(_TABLE_OF_TRIPLES.search(llvm_code))
+
+
+def mended(llvm_code: str) -> str:
+    return _with_split_masks(_with_padded_triples(llvm_code))
+
+
+def _with_padded_triples(llvm_code: str) -> str:
+    """A constant of three components takes the room of four, but the back end leaves no gap."""
+    structures = dict(_STRUCTURE_DEFINITION.findall(llvm_code))
+
+    def spelled_out(text: str) -> str:
+        """So that the members change in this constant alone."""
+        return _STRUCTURE.sub(lambda name: spelled_out(structures[name[0]]), text)
+
+    def padded(table: re.Match[str]) -> str:
+        text = _TRIPLE.sub(r"\1, \2 zeroinitializer>", spelled_out(table[0]))
+        return text.replace("<3 x ", "<4 x ")
+
+    return _TABLE_OF_TRIPLES.sub(padded, llvm_code)
+
+
+def _with_split_masks(llvm_code: str) -> str:
     """Widens the outcome of comparing two `short2` or `half2` one component at a time."""
     return _MASK.sub(_IN_PARTS, llvm_code)

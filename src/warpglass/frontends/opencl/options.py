@@ -46,6 +46,8 @@ def parse_build_options(given: tuple[str, ...]) -> Options:
     for option in (str(each).strip() for each in given):
         if option in _FOR_CLANG or option.startswith("-cl-ext="):
             own.append(option)
+        elif option == "-cl-no-subgroup-ifp":  # it only gives a permission
+            continue
         elif option.startswith("-cl-std="):
             raise UnsupportedError(f"{option} is not supported: only CL1.0 to CL1.2 and CL3.0 are.")
         elif option.startswith("-cl-") and option not in _SYNONYMS:
