@@ -1,7 +1,7 @@
 """One compile of an OpenCL C source."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +16,7 @@ from warpglass.frontends.compiler import Compilation, CompilerInput, bundled_fil
 from warpglass.frontends.compiler_input import opencl_input
 from warpglass.frontends.includes import UserFiles, user_files
 from warpglass.frontends.libclc import OPENCL_TARGET, Libclc, find_libclc
+from warpglass.frontends.opencl.llvm_fixups import has_constant_triples, mended
 from warpglass.frontends.opencl.options import clang_flags
 from warpglass.frontends.opencl.ptx_fixups import fix_up
 from warpglass.frontends.opencl.signatures import Signature, read_signatures
@@ -49,6 +50,7 @@ _WITH_INLINE_FUNCTIONS = "-fgnu89-inline"
 """Gives each of them code of its own, which C99 does not. For a header of many, that is slow."""
 _FOR_SIGNATURES = ("-S", "-emit-llvm", "-O0", "-g0", "-cl-kernel-arg-info")
 _AS_BITCODE = ("-c", "-emit-llvm", "-Xclang", "-disable-llvm-passes")
+_FROM_LLVM_CODE = ("-x", "ir", "-S", "-Xclang", "-disable-llvm-passes")
 _WITH_UNSEEN_DOUBLES = (
     *("-Xclang", "-cl-ext=+cl_khr_fp64,+__opencl_c_fp64", "-Ucl_khr_fp64", "-U__opencl_c_fp64"),
     "-cl-single-precision-constant",
@@ -59,6 +61,16 @@ _FOR_LIBRARY = (
     # With clang's usual declarations, defining one overload would hide the others.
     *("-cl-no-stdinc", "-include", "opencl-c.h"),
 )
+_PASSES_BYTE_PAIRS = re.compile(
+    r"^(define (?!.*_kernel void)|%\S+ = type ).*<2 x i8>", re.MULTILINE
+)
+_ALL_INLINED = """#pragma clang attribute push(__attribute__((always_inline)), apply_to = function)
+{}
+#pragma clang attribute pop
+"""
+"""For a source that may pass a `char2` in a call, which LLVM 19 cannot compile."""
+_AT_A_MASK = "v2i16 = setcc"
+"""Where the back end says that it stops, if `mended` can help it."""
 _MAIN = "main.cl"
 _LIBRARY = "opencl/library"
 _UNDEFINED = re.compile(r"\.extern \.func\s+(?:\([^)]*\)\s*)?(?!vprintf\b)(\w+)")
@@ -119,12 +131,15 @@ def _compile(units: list[_Unit], user: UserFiles, library: Libclc) -> tuple[Buil
             return output, log
 
         signatures: dict[str, Signature] = {}
-        messages, dependencies = [], []
+        messages, dependencies, all_code = [], [], ""
         for unit in units:
-            llvm_code, log = run(unit, *_FOR_SIGNATURES, _WITH_INLINE_FUNCTIONS, *DEPFILE_FLAGS)
-            signatures |= read_signatures(llvm_code.decode(errors="replace"))
+            output, log = run(unit, *_FOR_SIGNATURES, _WITH_INLINE_FUNCTIONS, *DEPFILE_FLAGS)
+            signatures |= read_signatures(llvm_code := output.decode(errors="replace"))
+            all_code += llvm_code
             messages += diagnostics.messages(log)
             dependencies += external_dependencies(folder)
+        if _PASSES_BYTE_PAIRS.search(all_code):
+            units = list(map(_inlined, units))
         # Under libclc's name for the target, earlier back ends fail on a `__local` argument.
         flags = ["-w", *["-target", "nvptx64-unknown-nvcl"] * (library.clang.version < (19,))]
         if any("-cl_khr_fp64" in each for each in units[0].program.flags):
@@ -138,7 +153,15 @@ def _compile(units: list[_Unit], user: UserFiles, library: Libclc) -> tuple[Buil
                 (folder / f"{number}.bc").write_bytes(run(unit, *flags, *_AS_BITCODE)[0])
                 links += ["-Xclang", "-mlink-bitcode-file", "-Xclang", f"{number}.bc"]
             links += clang.link_flags(folder / "own.bc", *library.files)
-            return clang.as_ptx(run(units[0], "-S", *flags, *links)[0])
+            if not has_constant_triples(all_code):
+                try:
+                    return clang.as_ptx(run(units[0], "-S", *flags, *links)[0])
+                except CompileError as error:
+                    if _AT_A_MASK not in str(error):
+                        raise
+            llvm_code = run(units[0], "-S", "-emit-llvm", *flags, *links)[0].decode()
+            unit = _Unit(units[0].name, replace(units[0].program, main=mended(llvm_code)))
+            return clang.as_ptx(run(unit, *flags, *_FROM_LLVM_CODE)[0])
 
         ptx = linked(*flags)
         if undefined_functions(ptx) or any(f".entry {name}(" not in ptx for name in signatures):
@@ -148,6 +171,10 @@ def _compile(units: list[_Unit], user: UserFiles, library: Libclc) -> tuple[Buil
     # clang has fused what OpenCL allows, and libclc counts on the rest being left alone.
     compiled = Build(library.clang.name, ptx, warnings, names, False, frozenset(), signatures)
     return compiled, dependencies if user.is_complete else None
+
+
+def _inlined(unit: _Unit) -> _Unit:
+    return _Unit(unit.name, replace(unit.program, main=_ALL_INLINED.format(unit.program.main)))
 
 
 def _own_functions(library: Libclc, is_debug: bool) -> bytes:
