@@ -44,6 +44,20 @@ def test_lockstep_orders_a_warp_but_not_one_instruction():
     assert summary(check("out[0] = t;", block=32, device="g80")) == [("race", 2)]
 
 
+@pytest.mark.parametrize(
+    ("body", "kind"),
+    [
+        ("out[0]++;", "race"),
+        ("out[t / 2] = max(out[t / 2] * 2, 1);", "race"),
+        ("volatile __shared__ int s; if (!t) s = 0; __syncthreads(); s += 1;", "race"),
+        ("if (!out[0]) out[0] = 1;", "warning"),
+        ("out[0] |= 4;", "warning"),
+    ],
+)
+def test_lanes_in_lockstep_lose_equal_updates(body, kind):
+    assert summary(check(body, block=32, device="hd7970")) == [(kind, 2)]
+
+
 def test_a_race_between_blocks_is_found_although_the_numbers_are_right():
     (finding,) = check("if (t == 0) out[5] += 1;", grid=3)
     assert (finding.kind, finding.severity) == ("race", "error")

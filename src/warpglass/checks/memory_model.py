@@ -48,6 +48,7 @@ class MemoryModel:
             )
         else:
             op.needs_acquire = "cg" not in words
+        op.rests_on_old_value = op.role == Role.STORE and flow.rests_on_old_value(access)
         if op.strength:
             traits = op.is_block_scoped | op.reads_signal << 1 | op.update << 2
             op.kind_of_access = op.strength | traits << 3

@@ -101,7 +101,9 @@ def _check_conflict(
     fellow_lane = other_lane if is_same_instruction else -1
     if problem == Problem.DOUBTFUL_UPDATE and _keeps_value(checker, warp, access, fellow_lane):
         return False
-    if both_store and _keeps_value(checker, warp, access, fellow_lane):
+    # Lanes in lockstep read the same old value, so their updates are equal, and all but one lost.
+    is_lost = checker.is_lockstep and is_same_instruction and op.rests_on_old_value
+    if both_store and not is_lost and _keeps_value(checker, warp, access, fellow_lane):
         problem = Problem.SAME_VALUE_RACE.value
     elif problem == Problem.RACE and other_block == block.number and clock < block.barrier_time:
         problem = Problem.MISSING_FENCE_FLAG.value

@@ -133,6 +133,8 @@ class CheckedOp(Struct):
     reads_signal: Bool
     """An atomic or volatile read by which a thread may learn what another has done."""
     update: U8
+    rests_on_old_value: Bool
+    """As `update`, for any store and any load."""
     kind_of_access: U8
     """The same for accesses that the memory model treats alike, and 0 for plain ones."""
     fence_flags: I32

@@ -1,7 +1,7 @@
 """What a function's code shows of where its values come from."""
 
 from collections import defaultdict
-from collections.abc import Callable, Set
+from collections.abc import Callable, Iterable, Set
 from functools import cached_property
 
 from warpglass.checks.tables import Update
@@ -19,7 +19,8 @@ class ValueFlow:
 
     def update(self, store: Instruction, deciding: Set[Operand]) -> Update:
         """How a store's value rests on a volatile load of its place. Branches test `deciding`."""
-        olds = self._volatile_loads.get(self._place(store), set())
+        loads = (each for each in self._loads[self._place(store)] if "volatile" in each.modifiers)
+        olds = _results_of(loads)
         values = store.sources[2:] if olds else ()
         if any(olds & self._inputs(value, _changes_each_time) for value in values):
             return Update.CERTAIN
@@ -29,6 +30,12 @@ class ValueFlow:
             for value in values
         )
         return Update.DOUBTFUL if is_doubtful else Update.NONE
+
+    def rests_on_old_value(self, store: Instruction) -> bool:
+        """Whether its value is computed from any load of its place."""
+        olds = _results_of(self._loads[self._place(store)])
+        values = store.sources[2:] if olds else ()
+        return any(olds & self._inputs_through_calls(value) for value in values)
 
     def cancels(self, subtraction: Instruction) -> bool:
         """Whether what it takes away is its first operand, or one of that's terms."""
@@ -69,12 +76,12 @@ class ValueFlow:
         return [each for writer in writers for each in writer.sources if type(each) is Register]
 
     @cached_property
-    def _volatile_loads(self) -> dict[tuple[object, ...], set[Operand]]:
-        """By place, the registers that are loaded from it."""
-        found = defaultdict[tuple[object, ...], set[Operand]](set)
+    def _loads(self) -> defaultdict[tuple[object, ...], list[Instruction]]:
+        """By place."""
+        found = defaultdict[tuple[object, ...], list[Instruction]](list)
         for each in self._body:
-            if each.opcode == "ld" and "volatile" in each.modifiers:
-                found[self._place(each)].update(each.writes())
+            if each.opcode == "ld":
+                found[self._place(each)].append(each)
         return found
 
     def _inputs_through_calls(self, value: Operand) -> set[Operand]:
@@ -141,6 +148,10 @@ class ValueFlow:
                 step = each.name, each.destinations.index(register), sources
                 numbers[register] = first_results.setdefault(step, register)
         return numbers
+
+
+def _results_of(loads: Iterable[Instruction]) -> set[Operand]:
+    return {register for each in loads for register in each.writes()}
 
 
 def _is_copy(each: Instruction) -> bool:
