@@ -133,3 +133,10 @@ def test_printf(options, capsys):
     assert capsys.readouterr().out == (
         f"item 0 1.5 {2**40}|1.00,2.00,3.00,4.00 0xfa,0xfb,0xfc,0xfd -1,2,3 0.5,8 .\n"
     )
+
+
+def test_printf_reads_no_fourth_component_of_a_vector_of_three():
+    if find_libclc().clang.version < (19,):
+        pytest.skip("needs clang 19 or later")
+    kernel = opencl('kernel void k() { printf("%v3hlf", (float3)(1, 2, 3)); }')
+    assert kernel.check(1, 1, ()) == []

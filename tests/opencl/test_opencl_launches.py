@@ -214,3 +214,12 @@ def test_a_required_work_group_size():
     kernel(1, (8, 2), ())
     with pytest.raises(wg.LaunchError, match=r"blocks of \(8, 2, 1\)"):
         kernel(1, 16, ())
+
+
+def test_a_local_argument_is_aligned_as_its_elements_are():
+    code = """kernel void k(global ulong *out, local char *a, local long16 *b, local float8 *c) {
+        a[0] = 1, out[0] = (size_t)b, out[1] = (size_t)c;
+    }"""
+    out = np.ones(2, np.uint64)
+    opencl(code)(1, 1, (out, *map(wg.LocalMemory, (3, 144, 32))))
+    assert (out % np.uint64([128, 32])).tolist() == [0, 0]

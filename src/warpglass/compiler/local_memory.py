@@ -5,14 +5,15 @@ from collections import ChainMap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from warpglass.compiler.parameters import Parameter
 from warpglass.ir.instructions import Instruction, Space, Symbol
 from warpglass.ir.module import Module, Variable
 from warpglass.ir.types import Type
 from warpglass.support.errors import LaunchError
 
-_WIDEST_ALIGNMENT = 16
-"""No single access is wider."""
+_ACCESS_BYTES, _LONGEST_VECTOR_BYTES = 16, 128
 
 
 @dataclass(frozen=True)
@@ -33,16 +34,19 @@ def local_arrays(args: Sequence[object], parameters: Sequence[Parameter]) -> dic
     """The variables for `__local` arguments, by position. `encode_arguments` checks `args`."""
     pairs = zip(args if isinstance(args, tuple | list) else (), parameters, strict=False)
     return {
-        position: _local_array(str(parameter.name), argument)
+        position: _local_array(parameter, argument)
         for position, (argument, parameter) in enumerate(pairs)
         if parameter.is_local and isinstance(argument, LocalMemory)
     }
 
 
-def _local_array(name: str, memory: LocalMemory) -> Variable:
-    size = int(memory.nbytes)
-    alignment = min(1 << size.bit_length() - 1, _WIDEST_ALIGNMENT)  # suits any element that fits
-    return Variable(f"{name}#argument", Space.SHARED, Type.B8, size, alignment, is_array=True)
+def _local_array(parameter: Parameter, memory: LocalMemory) -> Variable:
+    name, size = f"{parameter.name}#argument", int(memory.nbytes)
+    dtype, count = parameter.components or (parameter.dtype, 1)
+    is_narrow = dtype and np.dtype(dtype).itemsize * count <= _ACCESS_BYTES
+    widest = _ACCESS_BYTES if is_narrow else _LONGEST_VECTOR_BYTES
+    alignment = min(1 << size.bit_length() - 1, widest)  # suits any element that fits
+    return Variable(name, Space.SHARED, Type.B8, size, alignment, is_array=True)
 
 
 def with_local_arrays(module: Module, symbol: str, arrays: Mapping[int, Variable]) -> Module:

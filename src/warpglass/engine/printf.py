@@ -28,8 +28,9 @@ def format_printf(
     def take_all(code: str) -> tuple[int | float, ...]:
         nonlocal offset, count
         size = struct.calcsize(code)
-        offset, count = align(offset, size) + size, count + 1
-        return struct.unpack(code, read_arguments(offset - size, size))
+        room = 1 << (size - 1).bit_length()  # a vector of three takes that of four
+        offset, count = align(offset, room) + room, count + 1
+        return struct.unpack(code, read_arguments(offset - room, size))
 
     def take(code: str) -> int | float:
         return take_all(code)[0]
@@ -40,7 +41,7 @@ def format_printf(
         wanted = int(directive["components"])
         codes = _COMPONENT_CODES.get((directive["length"] or b"").decode(), "Qd")
         code = codes[directive["conversion"] in b"eEfFgGaA"]
-        values = iter(take_all(f"<{wanted + (wanted == 3)}{code}"))
+        values = iter(take_all(f"<{wanted}{code}"))
         return b",".join(expand(directive, lambda _: next(values, 0)) for _ in range(wanted))
 
     def expand(directive: re.Match[bytes], take: Callable[[str], int | float]) -> bytes:
