@@ -101,7 +101,8 @@ def test_hipcc_makes_a_static_library_and_refuses_a_code_object(warpglass, proje
 def test_a_makefile_builds_for_the_device_and_another_width_is_refused(warpglass, project):
     out = warpglass("run --device mi210 -- make").out
     assert "gfx90a has 64 lanes, and 64 voted\n1700 MHz" in out
-    assert b"$ORIGIN/lib" in Path("lanes").read_bytes()
+    assert "C: gfx90a, 64 lanes, 7, hipSuccess" in out
+    assert b"$ORIGIN/lib:$ORIGIN/more" in Path("lanes").read_bytes()
     status, _, err, _ = warpglass("run --device rx6900xt ./lanes")
     assert status == 2
     assert "built for a warpSize of 64, and this device's is 32" in err

@@ -2,6 +2,7 @@
 
 import functools
 import re
+from pathlib import Path
 
 from warpglass.frontends import nvrtc
 from warpglass.frontends.compiler import bundled_files
@@ -11,10 +12,13 @@ _RUNTIME_HEADERS = """
     cuda_runtime.h cuda_runtime_api.h driver_types.h driver_functions.h channel_descriptor.h
     texture_types.h surface_types.h cuComplex.h
 """.split()
+_TYPE_HEADERS = "driver_types.h", "texture_types.h", "surface_types.h"
+_TYPE = re.compile(r"^(enum|struct) __device_builtin__ +(cuda\w+)\s*{([^}]*)", re.MULTILINE)
+_EXTENDED = "cudaDeviceProp", "cudaPointerAttributes"
 _NAME = re.compile(r"\b(make_)?cu(?:da(?=[A-Z])|(?=C[a-z]+\b|(?:Float|Double)?Complex))(\w+)")
 _COMMENT = re.compile(r"/\*.*?\*/|//[^\n]*", re.DOTALL)
 _CONSTANT = re.compile(r"^#define[ \t]+(cuda[A-Z]\w*)[ \t]+([(\d].*)", re.MULTILINE)
-_DEFINED_BY_US = re.compile(r"^(?:#define|struct|inline hipError_t) (hip\w+)", re.MULTILINE)
+_DEFINED_BY_US = re.compile(r"(?:#define |inline hipError_t |_extension\()(hip\w+)")
 
 # HIP's name, and then CUDA's, without their prefixes.
 _IRREGULAR = """
@@ -91,6 +95,18 @@ def math_constants() -> str:
     cudas = (nvrtc.toolkit_folders()[0] / "math_constants.h").read_text("utf-8", "replace")
     constants = re.findall(r"^#define CUDART_(\w+)", cudas, re.MULTILINE)
     return "".join(f"#define HIP_{name} CUDART_{name}\n" for name in constants)
+
+
+def types_for_c(folder: Path) -> str:
+    """What C needs of the types in a toolkit's headers: names without `enum` or `struct`, as HIP
+    has them, and the members of each structure, to extend it with."""
+    texts = ((folder / name).read_text("utf-8", "replace") for name in _TYPE_HEADERS)
+    lines = ["#pragma once"]
+    for kind, name, members in _TYPE.findall(_COMMENT.sub("", "".join(texts))):
+        lines.append(f"typedef {kind} {name} {name};")
+        if name in _EXTENDED:
+            lines.append(f"#define __warpglass_members_of_{name} {' '.join(members.split())}")
+    return "\n".join([*lines, ""])
 
 
 def _regular(cuda_name: str) -> str:

@@ -24,7 +24,7 @@ from warpglass.results import Finding, FindingKind
 from warpglass.support.errors import UnsupportedError
 
 _OWN_PROPERTIES = struct.Struct("256sQii17Iii")
-"""__warpglass_hip_properties, in runtime_api.h."""
+"""The members that runtime_api.h adds to make hipDeviceProp_t."""
 _OWN_ANSWERS = {"FineGrainSupport": 1, "ImageSupport": 1, "WallClockRate": WALL_CLOCK_KHZ}
 """The other attributes that CUDA lacks are 0."""
 

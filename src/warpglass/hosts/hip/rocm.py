@@ -9,6 +9,7 @@ from warpglass.frontends.executables.adapting import OWN_HEADERS
 from warpglass.frontends.executables.toolkit import Toolkit
 from warpglass.frontends.hip.gpu import Gpu
 from warpglass.frontends.hip.headers import PREFIX, as_cuda, headers
+from warpglass.frontends.hip.names import types_for_c
 from warpglass.hosts.hip.library import LINKER_SCRIPT
 from warpglass.hosts.hip.tools import HOME_VARIABLE, VERSION_TEXT
 from warpglass.support import cache
@@ -94,6 +95,7 @@ def _headers(toolkit: Toolkit, gpu: Gpu) -> dict[str, str]:
         **headers(gpu),
         **({_MARK_OF_CUDA_13: f'#include "{mark}"\n'} if mark.is_file() else {}),
         f"{PREFIX}toolkit.h": "".join(f'#include "{each}"\n' for each in cudas),
+        f"{PREFIX}types_for_c.h": types_for_c(Path(found[1])),
         **{f"thrust/{e.name}": as_cuda(f"#include_next <thrust/{e.name}>") for e in thrusts},
         "thrust/execution_policy.h": as_cuda("#include_next <thrust/execution_policy.h>")
         + _THRUSTS_HIP,

@@ -23,13 +23,20 @@
 typedef int hipDevice_t;
 typedef void* hipDeviceptr_t;
 static const hipError_t HIP_SUCCESS = hipSuccess;
+
+// C has no base classes and no default arguments.
+#ifdef __cplusplus
+#define __warpglass_extension(_Name, _Base, ...) struct _Name : _Base { __VA_ARGS__ }
+#define __warpglass_or_0 = 0
+#else
+#include <__warpglass_hip_types_for_c.h>
+#define __warpglass_extension(_Name, _Base, ...) \
+    typedef struct _Name { struct { __warpglass_members_of_##_Base }; __VA_ARGS__ } _Name
+#define __warpglass_or_0
 #endif
 
-#if defined(__cplusplus) && !defined(__CUDACC_RTC__)
-typedef cudaDeviceProp __warpglass_properties;
-
-// hosts/hip/calls.py fills this.
-struct __warpglass_hip_properties {
+// hosts/hip/calls.py fills these members.
+__warpglass_extension(hipDeviceProp_t, cudaDeviceProp,
     char gcnArchName[256];
     size_t maxSharedMemoryPerMultiProcessor;
     int clockInstructionRate;
@@ -42,16 +49,14 @@ struct __warpglass_hip_properties {
             hasDynamicParallelism;
     } arch;
     int isLargeBar, asicRevision;
-};
-struct hipDeviceProp_t : __warpglass_properties, __warpglass_hip_properties {};
+);
+__warpglass_extension(hipPointerAttribute_t, cudaPointerAttributes, int isManaged;);
 
-struct hipPointerAttribute_t : cudaPointerAttributes {
-    int isManaged;
-};
-
+#ifdef __cplusplus
 extern "C" {
+#endif
 hipError_t __hipStart(int lanes);
-hipError_t __hipGetDeviceProperties(__warpglass_properties*, __warpglass_hip_properties*, int);
+hipError_t __hipGetDeviceProperties(void* cudas, void* hips, int device);
 hipError_t __hipDeviceGetAttribute(int* value, hipDeviceAttribute_t attribute, int device);
 const char* __hipGetErrorName(hipError_t error);
 const char* __hipGetErrorString(hipError_t error);
@@ -59,10 +64,12 @@ hipError_t __hipFree(void* allocation);
 hipError_t __hipMemsetD8(void* to, unsigned char value, size_t count);
 hipError_t __hipMemsetD16(void* to, unsigned short value, size_t count);
 hipError_t __hipMemsetD32(void* to, int value, size_t count);
-hipError_t __hipMemsetD8Async(void* to, unsigned char value, size_t count, hipStream_t in = 0);
-hipError_t __hipMemsetD16Async(void* to, unsigned short value, size_t count, hipStream_t in = 0);
-hipError_t __hipMemsetD32Async(void* to, int value, size_t count, hipStream_t in = 0);
+hipError_t __hipMemsetD8Async(void* to, unsigned char value, size_t count, hipStream_t in __warpglass_or_0);
+hipError_t __hipMemsetD16Async(void* to, unsigned short value, size_t count, hipStream_t in __warpglass_or_0);
+hipError_t __hipMemsetD32Async(void* to, int value, size_t count, hipStream_t in __warpglass_or_0);
+#ifdef __cplusplus
 }
+#endif
 
 #define hipDeviceGetAttribute __hipDeviceGetAttribute
 #define hipGetErrorName __hipGetErrorName
@@ -75,62 +82,66 @@ hipError_t __hipMemsetD32Async(void* to, int value, size_t count, hipStream_t in
 #define hipMemsetD16Async __hipMemsetD16Async
 #define hipMemsetD32Async __hipMemsetD32Async
 
-inline hipError_t hipGetDeviceProperties(hipDeviceProp_t* __result, int __device) {
-    return __hipGetDeviceProperties(__result, __result, __device);
+static inline hipError_t hipGetDeviceProperties(hipDeviceProp_t* __result, int __device) {
+    return __hipGetDeviceProperties(__result, __result->gcnArchName, __device);
 }
-inline hipError_t hipChooseDevice(int* __device, const hipDeviceProp_t* __wanted) {
-    return cudaChooseDevice(__device, __wanted);
+static inline hipError_t hipChooseDevice(int* __device, const hipDeviceProp_t* __wanted) {
+    return cudaChooseDevice(__device, (const cudaDeviceProp*)__wanted);
 }
-inline hipError_t hipRuntimeGetVersion(int* __version) { return *__version = HIP_VERSION, hipSuccess; }
-inline hipError_t hipDriverGetVersion(int* __version) { return hipRuntimeGetVersion(__version); }
+static inline hipError_t hipRuntimeGetVersion(int* __version) { return *__version = HIP_VERSION, hipSuccess; }
+static inline hipError_t hipDriverGetVersion(int* __version) { return hipRuntimeGetVersion(__version); }
 
-inline hipError_t hipInit(unsigned __flags) {
+static inline hipError_t hipInit(unsigned __flags) {
     int __count;
     return __flags ? hipErrorInvalidValue : hipGetDeviceCount(&__count);
 }
-inline hipError_t hipDeviceGet(hipDevice_t* __device, int __ordinal) {
+static inline hipError_t hipDeviceGet(hipDevice_t* __device, int __ordinal) {
     hipDeviceProp_t __all;
     return hipGetDeviceProperties(&__all, *__device = __ordinal);
 }
-inline hipError_t hipDeviceGetName(char* __name, int __size, hipDevice_t __device) {
+static inline hipError_t hipDeviceGetName(char* __name, int __size, hipDevice_t __device) {
     hipDeviceProp_t __all;
     hipError_t __error = __size > 0 ? hipGetDeviceProperties(&__all, __device) : hipErrorInvalidValue;
     if (!__error) *__name = 0, strncat(__name, __all.name, __size - 1);
     return __error;
 }
-inline hipError_t hipDeviceTotalMem(size_t* __bytes, hipDevice_t __device) {
+static inline hipError_t hipDeviceTotalMem(size_t* __bytes, hipDevice_t __device) {
     hipDeviceProp_t __all;
     hipError_t __error = hipGetDeviceProperties(&__all, __device);
     if (!__error) *__bytes = __all.totalGlobalMem;
     return __error;
 }
-inline hipError_t hipDeviceComputeCapability(int* __major, int* __minor, hipDevice_t __device) {
+static inline hipError_t hipDeviceComputeCapability(int* __major, int* __minor, hipDevice_t __device) {
     hipError_t __error = hipDeviceGetAttribute(__major, hipDeviceAttributeComputeCapabilityMajor, __device);
     return __error ? __error : hipDeviceGetAttribute(__minor, hipDeviceAttributeComputeCapabilityMinor, __device);
 }
-inline hipError_t hipPointerGetAttributes(hipPointerAttribute_t* __result, const void* __pointer) {
-    hipError_t __error = cudaPointerGetAttributes(__result, __pointer);
+static inline hipError_t hipPointerGetAttributes(hipPointerAttribute_t* __result, const void* __pointer) {
+    hipError_t __error = cudaPointerGetAttributes((cudaPointerAttributes*)__result, __pointer);
     if (!__error) __result->isManaged = __result->type == hipMemoryTypeManaged;
     return __error;
 }
 
 // HIP has given these up, and that is its answer.
-inline hipError_t hipProfilerStart() { return hipErrorNotSupported; }
-inline hipError_t hipProfilerStop() { return hipErrorNotSupported; }
+static inline hipError_t hipProfilerStart(void) { return hipErrorNotSupported; }
+static inline hipError_t hipProfilerStop(void) { return hipErrorNotSupported; }
 
+#ifdef __cplusplus
 template <class _Type> hipError_t hipHostMalloc(_Type** __result, size_t __size, unsigned __flags = 0) {
     return hipHostAlloc((void**)__result, __size, __flags);
 }
-inline hipError_t hipMemcpyWithStream(void* __to, const void* __from, size_t __size,
-                                      hipMemcpyKind __kind, hipStream_t __stream) {
+#else
+#define hipHostMalloc hipHostAlloc
+#endif
+static inline hipError_t hipMemcpyWithStream(void* __to, const void* __from, size_t __size,
+                                             hipMemcpyKind __kind, hipStream_t __stream) {
     hipError_t __error = hipMemcpyAsync(__to, __from, __size, __kind, __stream);
     return __error ? __error : hipStreamSynchronize(__stream);
 }
 #define __warpglass_copy(__name, __kind)                                                           \
-    inline hipError_t __name(void* __to, const void* __from, size_t __size) {                      \
+    static inline hipError_t __name(void* __to, const void* __from, size_t __size) {               \
         return hipMemcpy(__to, __from, __size, __kind);                                            \
     }                                                                                              \
-    inline hipError_t __name##Async(void* __to, const void* __from, size_t __size, hipStream_t __in) { \
+    static inline hipError_t __name##Async(void* __to, const void* __from, size_t __size, hipStream_t __in) { \
         return hipMemcpyAsync(__to, __from, __size, __kind, __in);                                 \
     }
 __warpglass_copy(hipMemcpyHtoD, hipMemcpyHostToDevice)
@@ -139,24 +150,25 @@ __warpglass_copy(hipMemcpyDtoD, hipMemcpyDeviceToDevice)
 
 // CUDA 13 has made these take a location in place of a device's number.
 #if CUDART_VERSION >= 13000
-inline cudaMemLocation __warpglass_place(int __device) {
-    return {__device == hipCpuDeviceId ? hipMemLocationTypeHost : hipMemLocationTypeDevice, __device};
+static inline cudaMemLocation __warpglass_place(int __device) {
+    cudaMemLocation __place = {__device == hipCpuDeviceId ? hipMemLocationTypeHost : hipMemLocationTypeDevice, __device};
+    return __place;
 }
 #define __warpglass_no_flags 0,
 #else
-inline int __warpglass_place(int __device) { return __device; }
+static inline int __warpglass_place(int __device) { return __device; }
 #define __warpglass_no_flags
 #endif
-inline hipError_t hipMemPrefetchAsync(const void* __start, size_t __size, int __device, hipStream_t __in = 0) {
+static inline hipError_t hipMemPrefetchAsync(const void* __start, size_t __size, int __device, hipStream_t __in __warpglass_or_0) {
     return cudaMemPrefetchAsync(__start, __size, __warpglass_place(__device), __warpglass_no_flags __in);
 }
-inline hipError_t hipMemAdvise(const void* __start, size_t __size, hipMemoryAdvise __advice, int __device) {
+static inline hipError_t hipMemAdvise(const void* __start, size_t __size, hipMemoryAdvise __advice, int __device) {
     return cudaMemAdvise(__start, __size, __advice, __warpglass_place(__device));
 }
 
 // CUDA 13 has put the data of edges among the parameters of these.
 #if CUDART_VERSION >= 13000
-#define __warpglass_no_edge_data nullptr,
+#define __warpglass_no_edge_data NULL,
 #else
 #define __warpglass_no_edge_data
 #endif
