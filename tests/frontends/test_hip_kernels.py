@@ -23,6 +23,8 @@ __global__ void exchanges(long long (*out)[128]) {
     out[7][t] = __any(t == 40) + 2 * __all(t != 100);
     out[8][t] = __match_any_sync(~0ull, t % 3);
     if (t % 3 == 0) out[9][t] = __activemask();
+    auto all = __ballot(1);
+    out[10][t] = __reduce_add_sync(all, t) + 10000 * __reduce_max_sync(all, t);
 }
 """
 GROUPS = """
@@ -32,11 +34,15 @@ __global__ void groups(int (*out)[128]) {
     cg::thread_block block = cg::this_thread_block();
     cg::thread_block_tile<64> wavefront = cg::tiled_partition<64>(block);
     auto tile = cg::tiled_partition<16>(wavefront);
+    cg::thread_block_tile<8, cg::thread_block> eight = cg::tiled_partition<8>(block);
     int t = block.thread_rank(), sum = t;
     for (int by = wavefront.size() / 2; by; by /= 2) sum += wavefront.shfl_xor(sum, by);
     out[0][t] = sum;
     out[1][t] = tile.shfl(t, 5) + 1000 * tile.meta_group_rank();
     out[2][t] = tile.ballot(t % 32 < 3);
+    cg::coalesced_group side = cg::binary_partition(eight, t % 8 < 3);
+    out[4][t] = side.shfl(t, 0) + 1000 * side.size() * cg::this_thread().size();
+    out[5][t] = eight.match_all(t == 70, out[6][t]);
     if (t % 4 == 1) {
         cg::coalesced_group some = cg::coalesced_threads();
         out[3][t] = some.shfl_down(t, 1) + 1000 * some.ballot(t % 64 > 56);
@@ -59,7 +65,7 @@ def masks(names, width):
 def test_exchanges_span_the_warp_of_each_device_that_a_launch_names():
     function, t = warpglass.Module(code=EXCHANGES).get_function("exchanges"), np.arange(128)
     for device, width in WIDTHS.items():
-        out = np.zeros((10, 128), np.int64)
+        out = np.zeros((11, 128), np.int64)
         function(1, 128, (out,), device=device)
         lane, warp = t % width, t // width
         thirds = masks(t[:, None] * 0 == t % 3, width)
@@ -76,12 +82,13 @@ def test_exchanges_span_the_warp_of_each_device_that_a_launch_names():
                 (warp == 40 // width) + 2 * (warp != 100 // width),
                 masks(t[:, None] % 3 == t % 3, width),
                 [each * (n % 3 == 0) for n, each in enumerate(thirds)],
+                width * (t - lane) + sum(range(width)) + 10000 * (t - lane + width - 1),
             )
         ], device
 
 
 def test_cooperative_groups_reach_64_lanes():
-    out, t = np.zeros((4, 128), np.int32), np.arange(128)
+    out, t = np.zeros((7, 128), np.int32), np.arange(128)
     function = warpglass.Module(code=GROUPS, device="mi210").get_function("groups")
     assert function.check(1, 128, (out,)) == []
     function(1, 128, (out,))
@@ -89,6 +96,8 @@ def test_cooperative_groups_reach_64_lanes():
     assert (out[1] == t // 16 * 16 + 5 + 1000 * (t % 64 // 16)).all()
     assert (out[2] == np.where(t % 32 < 16, 0b111, 0)).all()
     assert (out[3, 1::4] == (np.where(t % 64 < 60, t + 4, t) + 1000 * (0b11 << 14))[1::4]).all()
+    assert (out[4] == t // 8 * 8 + np.where(t % 8 < 3, 3000, 5003)).all()
+    assert (out[5:] == np.outer([0xFF, 1], t // 8 != 70 // 8)).all()
 
 
 @pytest.mark.parametrize(
@@ -161,17 +170,19 @@ def test_what_only_amds_compiler_has_is_refused_by_name(body, error, message):
         kernel(body)(1, 64, (np.zeros(64, np.int32),))
 
 
-def test_bit_fields_and_the_macros_of_features_are_hips():
-    out = np.zeros(6, np.int32)
+def test_bit_fields_vectors_and_the_macros_of_features_are_hips():
+    out = np.zeros(8, np.int32)
     body = """
     #include <hip/hip_math_constants.h>
     out[0] = __bitextract_u32(0xABCD + t, 8, 4), out[1] = __bitextract_u64(0xABCDull << 32, 36, 8);
     out[2] = __bitinsert_u32(0xABCD, 0x12, 4, 4), out[3] = __bitinsert_u64(0, 7, 40, 2) >> 32;
     out[4] = 10 * __HIP_ARCH_HAS_WARP_SHUFFLE__ + __HIP_ARCH_HAS_DYNAMIC_PARALLEL__;
     out[5] = 100 * HIP_PI_F;
+    int2 pair = ~make_int2(1, 5);
+    out[6] = (pair++).x, out[7] = (++pair).y;
     """
     kernel(body)(1, 1, (out,))
-    assert out.tolist() == [0xB, 0xBC, 0xAB2D, 0x300, 10, 314]
+    assert out.tolist() == [0xB, 0xBC, 0xAB2D, 0x300, 10, 314, ~1, ~5 + 2]
 
 
 def test_abort_ends_a_kernel():
@@ -186,12 +197,13 @@ def test_atomics_take_all_of_hips_types():
         atomicSub(whole, t), atomicMin(whole + 1, t + 5), atomicMax(whole + 2, t << 40);
         atomicOr(whole + 3, 1ul << t), atomicCAS(whole + 4, 3000ul, 7ul);
         unsafeAtomicMax(real, t), atomicCAS(real + 1, 0.5, 2.5), atomicExch(real + 2, -1.0);
+        atomicAdd_system(whole + 5, t), atomicMin_system(real + 3, -1.0 * t);
     }"""
-    whole, real = np.full(5, 3000, np.uint64), np.full(3, 0.5)
+    whole, real = np.full(6, 3000, np.uint64), np.full(4, 0.5)
     module = warpglass.Module(code=code, language="hip", device="mi210")
     module.get_function("k")(1, 64, (whole, real))
-    assert whole.tolist() == [3000 - 63 * 32, 5, 63 << 40, 2**64 - 1, 7]
-    assert real.tolist() == [63, 2.5, -1]
+    assert whole.tolist() == [3000 - 63 * 32, 5, 63 << 40, 2**64 - 1, 7, 3000 + 63 * 32]
+    assert real.tolist() == [63, 2.5, -1, -63]
 
 
 def test_reading_a_lane_takes_an_int_as_clangs_built_ins_do():

@@ -34,9 +34,10 @@ _FEATURES = """
 """.split()
 _NVIDIAS_FEATURES = "WARP_FUNNEL_SHIFT", "SYNC_THREAD_EXT", "SURFACE_FUNCS"
 _WIDE_FUNCTIONS = "shfl shfl_up shfl_down shfl_xor ballot any all match_any match_all".split()
+_REDUCTIONS = [f"reduce_{name}" for name in "add min max and or xor".split()]
 _WIDE_NAMES = {
     **{f"__{name}": f"__wavefront_{name}" for name in (*_WIDE_FUNCTIONS, "activemask", "syncwarp")},
-    **{f"__{name}_sync": f"__wavefront_{name}_sync" for name in _WIDE_FUNCTIONS},
+    **{f"__{name}_sync": f"__wavefront_{name}_sync" for name in _WIDE_FUNCTIONS + _REDUCTIONS},
     "warpSize": "__warpSize",
 }
 """The names that CUDA's compilers have taken for 32 lanes."""

@@ -83,6 +83,11 @@ template <class _Group> struct __lane_group : thread_group {
     template <class _Type> __warpglass_inline __warpglass_mask match_any(_Type __value) const {
         return __self().__packed(__match_any(__value));
     }
+    template <class _Type> __warpglass_inline __warpglass_mask match_all(_Type __value, int& __agree) const {
+        __warpglass_mask __peers = match_any(__value);
+        __agree = __peers == ballot(1);
+        return __agree ? __peers : 0;
+    }
 
 private:
     __warpglass_inline const _Group& __self() const { return *static_cast<const _Group*>(this); }
@@ -91,7 +96,11 @@ private:
     }
 };
 
-template <unsigned _Size, class = void> struct thread_block_tile : __lane_group<thread_block_tile<_Size>> {
+// The type of a tile may name its parent's, or leave that out.
+template <unsigned _Size, class _Parent = void> struct thread_block_tile : thread_block_tile<_Size> {
+    __warpglass_inline explicit thread_block_tile(const thread_group& __parent) : thread_block_tile<_Size>(__parent) {}
+};
+template <unsigned _Size> struct thread_block_tile<_Size, void> : __lane_group<thread_block_tile<_Size>> {
     static_assert(_Size && !(_Size & (_Size - 1)) && _Size <= warpSize,
                   "a tile's size is a power of two, and at most this device's warpSize");
     __warpglass_inline explicit thread_block_tile(const thread_group& __parent)
@@ -107,12 +116,13 @@ template <unsigned _Size, class = void> struct thread_block_tile : __lane_group<
     thread_group __parent;
 };
 template <unsigned _Size, class _Parent>
-__warpglass_inline thread_block_tile<_Size> tiled_partition(const _Parent& __parent) {
-    return thread_block_tile<_Size>(static_cast<const thread_group&>(__parent));
+__warpglass_inline thread_block_tile<_Size, _Parent> tiled_partition(const _Parent& __parent) {
+    return thread_block_tile<_Size, _Parent>(static_cast<const thread_group&>(__parent));
 }
 __warpglass_inline thread_group tiled_partition(const thread_group& __parent, unsigned __size) {
     return {thread_group::__lanes, __size, __parent.thread_rank() % __size};
 }
+__warpglass_inline thread_group this_thread() { return {thread_group::__lanes, 1, 0}; }
 
 struct coalesced_group : __lane_group<coalesced_group> {
     __warpglass_inline explicit coalesced_group(__warpglass_mask __members)
@@ -133,6 +143,13 @@ struct coalesced_group : __lane_group<coalesced_group> {
     __warpglass_mask __members;
 };
 __warpglass_inline coalesced_group coalesced_threads() { return coalesced_group(__activemask()); }
+__warpglass_inline coalesced_group binary_partition(const coalesced_group& __whole, bool __side) {
+    return coalesced_group(__ballot(1) & (__ballot(__side) ^ (__side ? 0 : ~0ull)) & __whole.__members);
+}
+template <unsigned _Size>
+__warpglass_inline coalesced_group binary_partition(const thread_block_tile<_Size>& __tile, bool __side) {
+    return binary_partition(coalesced_group(~0ull >> (64 - _Size) << __tile.__lane_of(0)), __side);
+}
 template <unsigned _Size> __warpglass_inline thread_block_tile<_Size> tiled_partition(const coalesced_group&) {
     static_assert(!_Size, "a tile of a coalesced group is not supported");
 }
@@ -141,6 +158,7 @@ template <class _Size> __warpglass_inline thread_group tiled_partition(const coa
 }
 
 template <class _Group> __warpglass_inline void sync(const _Group& __group) { __group.sync(); }
+template <class _Group> __warpglass_inline bool is_valid(const _Group& __group) { return __group.is_valid(); }
 template <class _Group> __warpglass_inline unsigned group_size(const _Group& __group) { return __group.size(); }
 template <class _Group> __warpglass_inline unsigned thread_rank(const _Group& __group) { return __group.thread_rank(); }
 

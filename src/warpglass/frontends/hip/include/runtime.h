@@ -36,7 +36,7 @@ static const hipError_t __warpglass_hip_start = __hipStart(__warpglass_lanes);
 #define __warpglass_launch(kernel, grid, block, shared_bytes, stream, ...) \
     do { kernel<<<(grid), (block), (shared_bytes), (stream)>>>(__VA_ARGS__); } while (0)
 
-__device__ inline unsigned __lane_id() {
+template <class = void> __device__ unsigned __lane_id() {
     unsigned __lane, __half;  // PTX counts in warps of 32
     asm("mov.u32 %0, %%laneid;" : "=r"(__lane));
     asm("mov.u32 %0, %%warpid;" : "=r"(__half));

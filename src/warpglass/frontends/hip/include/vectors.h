@@ -57,6 +57,11 @@ __warpglass_generic _V operator-(_V __a) {
     __warpglass_each(__a.x = -__a.x, __a.y = -__a.y, __a.z = -__a.z, __a.w = -__a.w);
     return __a;
 }
+__warpglass_generic _V operator~(_V __a) { return operator^<_V>(__a, __warpglass_splat<_V>(-1)); }
+__warpglass_generic _V& operator++(_V& __a) { return operator+=<_V>(__a, __warpglass_splat<_V>(1)); }
+__warpglass_generic _V& operator--(_V& __a) { return operator-=<_V>(__a, __warpglass_splat<_V>(1)); }
+__warpglass_generic _V operator++(_V& __a, int) { _V __old = __a; return ++__a, __old; }
+__warpglass_generic _V operator--(_V& __a, int) { _V __old = __a; return --__a, __old; }
 __warpglass_generic bool operator==(const _V& __a, const _V& __b) {
     bool __r;
     __warpglass_each(__r = __a.x == __b.x, __r &= __a.y == __b.y, __r &= __a.z == __b.z, __r &= __a.w == __b.w);

@@ -101,6 +101,25 @@ template <class _Type> __warpglass_inline __warpglass_mask __wavefront_match_all
     return __wavefront_match_all_sync(__wavefront_activemask(), __value, __agree);
 }
 
+// These came after HIP 6.3, but CUDA's would answer to their names, and take half a wavefront.
+#define __warpglass_reduction(__name, __combined)                                              \
+    template <class _Mask, class _Type>                                                        \
+    __warpglass_inline _Type __name(_Mask __mask, _Type __value) { \
+        __warpglass_mask __left = __wavefront_ballot_sync(__mask, 1);                          \
+        _Type __total = __warpglass_from(__value, __ffsll(__left) - 1);                        \
+        while (__left &= __left - 1) {                                                         \
+            _Type __next = __warpglass_from(__value, __ffsll(__left) - 1);                     \
+            __total = __combined;                                                              \
+        }                                                                                      \
+        return __total;                                                                        \
+    }
+__warpglass_reduction(__wavefront_reduce_add_sync, __total + __next)
+__warpglass_reduction(__wavefront_reduce_min_sync, __next < __total ? __next : __total)
+__warpglass_reduction(__wavefront_reduce_max_sync, __next > __total ? __next : __total)
+__warpglass_reduction(__wavefront_reduce_and_sync, __total & __next)
+__warpglass_reduction(__wavefront_reduce_or_sync, __total | __next)
+__warpglass_reduction(__wavefront_reduce_xor_sync, __total ^ __next)
+
 __warpglass_inline __warpglass_mask __lanemask_eq() { return 1ull << __lane_id(); }
 __warpglass_inline __warpglass_mask __lanemask_lt() { return __lanemask_eq() - 1; }
 __warpglass_inline __warpglass_mask __lanemask_gt() { return ~1ull << __lane_id() & ~0ull >> (64 - __warpSize); }
