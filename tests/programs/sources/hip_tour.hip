@@ -8,6 +8,7 @@
 #define cudaMalloc hipMalloc
 #undef cudaHostAllocMapped
 #define cudaHostAllocMapped hipHostMallocMapped
+__device__ __hip_bfloat162 make_bfloat162(__hip_bfloat16 x, __hip_bfloat16 y) { return {x, y}; }
 
 namespace cg = cooperative_groups;
 

@@ -1,13 +1,20 @@
 #pragma once
 #include <__warpglass_hip_runtime.h>
 #include <__warpglass_hip_as_cuda.h>
+#define make_bfloat162 __warpglass_make_bfloat162
 #include <cuda_bf16.h>
+#undef make_bfloat162
 #include <__warpglass_hip_as_hip.h>
 
 typedef __nv_bfloat16 __hip_bfloat16;
 typedef __nv_bfloat162 __hip_bfloat162;
 typedef __nv_bfloat16_raw __hip_bfloat16_raw;
 typedef __nv_bfloat162_raw __hip_bfloat162_raw;
+
+// HIP lacks this, so programs have their own, and those win over a template.
+template <class = void> __host__ __device__ __hip_bfloat162 make_bfloat162(__hip_bfloat16 __x, __hip_bfloat16 __y) {
+    return {__x, __y};
+}
 
 // HIP's older type, which computes in float.
 struct hip_bfloat16 {
