@@ -1,7 +1,7 @@
 """What a function's code shows of where its values come from."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Set
+from collections.abc import Callable, Set
 from functools import cached_property
 
 from warpglass.checks.tables import Update
@@ -12,6 +12,9 @@ from warpglass.ir.effects import is_pure
 from warpglass.ir.instructions import Immediate, Instruction, Operand, Register, Space
 from warpglass.ir.opcodes import Trait
 
+_LONGEST_UPDATE = 16
+"""In steps from its load. To follow each store's value to its end would take quadratic time."""
+
 
 class ValueFlow:
     def __init__(self, body: list[Instruction]) -> None:
@@ -19,13 +22,12 @@ class ValueFlow:
 
     def update(self, store: Instruction, deciding: Set[Operand]) -> Update:
         """How a store's value rests on a volatile load of its place. Branches test `deciding`."""
-        loads = (each for each in self._loads[self._place(store)] if "volatile" in each.modifiers)
-        olds = _results_of(loads)
+        olds = self._loaded_as_volatile[self._place(store)]
         values = store.sources[2:] if olds else ()
         if any(olds & self._inputs(value, _changes_each_time) for value in values):
             return Update.CERTAIN
         is_doubtful = any(
-            (olds & self._inputs_through_calls(value)) - deciding
+            (olds & reachable([value], self._sources_through_calls)) - deciding
             or self._must_beat(value, olds, store)
             for value in values
         )
@@ -33,9 +35,12 @@ class ValueFlow:
 
     def rests_on_old_value(self, store: Instruction) -> bool:
         """Whether its value is computed from any load of its place."""
-        olds = _results_of(self._loads[self._place(store)])
-        values = store.sources[2:] if olds else ()
-        return any(olds & self._inputs_through_calls(value) for value in values)
+        olds, values = self._loaded[self._place(store)], set(store.sources[2:])
+        for _ in range(_LONGEST_UPDATE if olds else 0):
+            values = {each for value in values for each in self._sources_through_calls(value)}
+            if not olds.isdisjoint(values):
+                return True
+        return False
 
     def cancels(self, subtraction: Instruction) -> bool:
         """Whether what it takes away is its first operand, or one of that's terms."""
@@ -76,21 +81,25 @@ class ValueFlow:
         return [each for writer in writers for each in writer.sources if type(each) is Register]
 
     @cached_property
-    def _loads(self) -> defaultdict[tuple[object, ...], list[Instruction]]:
-        """By place."""
-        found = defaultdict[tuple[object, ...], list[Instruction]](list)
+    def _loaded(self) -> defaultdict[tuple[object, ...], set[Operand]]:
+        return self._results_by_place(lambda load: True)
+
+    @cached_property
+    def _loaded_as_volatile(self) -> defaultdict[tuple[object, ...], set[Operand]]:
+        return self._results_by_place(lambda load: "volatile" in load.modifiers)
+
+    def _results_by_place(
+        self, is_wanted: Callable[[Instruction], bool]
+    ) -> defaultdict[tuple[object, ...], set[Operand]]:
+        found = defaultdict[tuple[object, ...], set[Operand]](set)
         for each in self._body:
-            if each.opcode == "ld":
-                found[self._place(each)].append(each)
+            if each.opcode == "ld" and is_wanted(each):
+                found[self._place(each)].update(each.writes())
         return found
 
-    def _inputs_through_calls(self, value: Operand) -> set[Operand]:
+    def _sources_through_calls(self, value: Operand) -> list[Operand]:
         """A call's result is taken to be made from all its arguments."""
-
-        def sources(operand: Operand) -> list[Operand]:
-            return [*self._sources(operand, _changes_each_time), *self._arguments.get(operand, ())]
-
-        return reachable([value], sources)
+        return [*self._sources(value, _changes_each_time), *self._arguments.get(value, ())]
 
     @cached_property
     def _arguments(self) -> dict[Operand, list[Operand]]:
@@ -148,10 +157,6 @@ class ValueFlow:
                 step = each.name, each.destinations.index(register), sources
                 numbers[register] = first_results.setdefault(step, register)
         return numbers
-
-
-def _results_of(loads: Iterable[Instruction]) -> set[Operand]:
-    return {register for each in loads for register in each.writes()}
 
 
 def _is_copy(each: Instruction) -> bool:
