@@ -80,6 +80,15 @@ def test_a_vector_moves_in_one_access():
     assert (metrics["global_load_requests"], metrics["global_load_transactions"]) == (1, 16)
 
 
+def test_special_values_are_those_of_c():
+    kernel = cuda(
+        "__global__ void k(double *v) { v[0] = sin(v[0]), v[1] = cosh(v[1]), v[2] = lgammaf(v[2]); }"
+    )
+    values = np.array([-0.0, np.nan, -np.inf])
+    kernel(1, 1, (values,))
+    np.testing.assert_equal(values.tolist(), [-0.0, np.nan, np.inf])
+
+
 def test_intrinsics_round_as_told():
     kernel = cuda(
         """__global__ void k(float *v) {

@@ -73,6 +73,17 @@ def test_the_exponents_of_doubles():
     assert math.isnan(computed("acospi(x)", "f8", x)[0])
 
 
+def test_a_scalar_is_normalized_to_its_sign():
+    x = np.float32([np.nan, -np.inf, -0.0, 1e-30])
+    np.testing.assert_equal(computed("normalize(x)", "f4", x), [np.nan, -1, -0.0, 1])
+
+
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8"])
+def test_a_step_to_zero_keeps_its_sign(dtype):
+    x = np.array([-1, 1], dtype) * np.finfo(dtype).smallest_subnormal
+    np.testing.assert_equal(computed("nextafter(x, -x)", dtype, x), [-0.0, 0.0])
+
+
 def test_functions_on_halves():
     values = np.float16([-2.75, -(2.0**-24), 0, 1, 1000.5])
     x, y = values.repeat(5), np.tile(values, 5)

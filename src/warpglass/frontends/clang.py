@@ -91,7 +91,8 @@ def from_nvcc_flags(nvcc_flags: Iterable[str]) -> list[str]:
 
 
 def link_flags(*libraries: Path) -> list[str]:
-    """Flags that link bitcode. A function comes from the first library that has it."""
+    """Flags that link bitcode. A function comes from the first library that has it, and is
+    hidden from those that follow."""
     flags = [("-Xclang", "-mlink-builtin-bitcode", "-Xclang", str(each)) for each in libraries]
     return ["-Wno-linker-warnings", *(flag for each in flags for flag in each)]
 

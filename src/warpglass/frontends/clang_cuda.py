@@ -1,6 +1,6 @@
 """Plain CUDA through clang, where NVIDIA's compiler is absent."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from warpglass.frontends import clang, probes
 from warpglass.frontends.clang import Clang
@@ -14,6 +14,7 @@ from warpglass.frontends.compiler import (
 )
 from warpglass.frontends.libclc import Libclc, find_libclc
 from warpglass.frontends.library_headers import CLANG_HEADERS
+from warpglass.frontends.opencl import built_ins
 from warpglass.support.errors import CompileError
 
 LIMITS = (
@@ -39,14 +40,15 @@ class ClangCuda:
 
     clang: Clang
     libclc: Libclc | None
+    corrections: dict[str, str] = field(default_factory=built_ins.sources)
 
     def compile_program(self, program: CompilerInput, target: Target) -> CompilerOutput:
         architecture = min(max(target.capability, OLDEST_CAPABILITY), _NEWEST_CAPABILITY)
         flags = [*_LANGUAGE, f"--cuda-gpu-arch=sm_{architecture}", *_flags(program.flags), "-S"]
         flags += ["-isystem", str(CLANG_HEADERS), "-include", "cuda_runtime.h"]
-        if self.libclc:
-            flags += ["-D__warpglass_has_libclc", *clang.link_flags(*self.libclc.files)]
         with folder_with(program.headers | {"main.cu": program.main}) as folder:
+            if self.libclc:
+                flags += ["-D__warpglass_has_libclc", *built_ins.link_flags(self.libclc, folder)]
             output, log = self.clang.run([*flags, *DEPFILE_FLAGS], "main.cu", folder)
             dependencies = [] if output is None else external_dependencies(folder)
         ptx = None if output is None else clang.as_ptx(output)

@@ -12,40 +12,20 @@ from warpglass.frontends.compile_cache import (
     cached_compile,
     external_dependencies,
 )
-from warpglass.frontends.compiler import Compilation, CompilerInput, bundled_files, folder_with
+from warpglass.frontends.compiler import Compilation, CompilerInput, folder_with
 from warpglass.frontends.compiler_input import opencl_input
 from warpglass.frontends.includes import UserFiles, user_files
-from warpglass.frontends.libclc import OPENCL_TARGET, Libclc, find_libclc
+from warpglass.frontends.libclc import Libclc, find_libclc
+from warpglass.frontends.opencl import built_ins
+from warpglass.frontends.opencl.language import LANGUAGE
 from warpglass.frontends.opencl.llvm_fixups import has_constant_triples, mended
 from warpglass.frontends.opencl.options import clang_flags
 from warpglass.frontends.opencl.ptx_fixups import fix_up
 from warpglass.frontends.opencl.signatures import Signature, read_signatures
 from warpglass.frontends.source import Source
-from warpglass.support import cache, progress
+from warpglass.support import progress
 from warpglass.support.errors import CompileError
 
-FEATURES = (
-    *("int64", "images", "3d_image_writes"),
-    *("atomic_order_acq_rel", "atomic_order_seq_cst", "atomic_scope_device"),
-)
-"""The optional parts of OpenCL C 3.0 that need nothing of a device."""
-
-_EXTENSIONS = (
-    *("+cl_khr_fp16", "+cl_khr_int64_base_atomics", "+cl_khr_int64_extended_atomics"),
-    "+cl_khr_3d_image_writes",
-    *(f"+__opencl_c_{each}" for each in FEATURES),
-    "-__opencl_c_generic_address_space",
-)
-_LANGUAGE = (
-    *OPENCL_TARGET,
-    "-cl-std=CL1.2",
-    *("-Xclang", f"-cl-ext={','.join(_EXTENSIONS)}"),
-    "-D__OPENCL_VERSION__=120",
-    "-D__IMAGE_SUPPORT__=1",
-    "-D__opencl_subgroup_builtins=1",  # declares them, and steers no source towards them
-    "-D__opencl_c_atomic_scope_device=1",  # a feature that clang leaves to its headers
-    "-U__CUDA_ARCH__",
-)
 _WITH_INLINE_FUNCTIONS = "-fgnu89-inline"
 """Gives each of them code of its own, which C99 does not. For a header of many, that is slow."""
 _FOR_SIGNATURES = ("-S", "-emit-llvm", "-O0", "-g0", "-cl-kernel-arg-info")
@@ -56,11 +36,6 @@ _WITH_UNSEEN_DOUBLES = (
     "-cl-single-precision-constant",
 )
 """For a source that has compiled without doubles. printf needs its floats as those all the same."""
-_FOR_LIBRARY = (
-    *("-cl-std=CL3.0", "-Dcl_khr_subgroups=1", "-O2", "-c", "-emit-llvm"),
-    # With clang's usual declarations, defining one overload would hide the others.
-    *("-cl-no-stdinc", "-include", "opencl-c.h"),
-)
 _PASSES_BYTE_PAIRS = re.compile(
     r"^(define (?!.*_kernel void)|%\S+ = type ).*<2 x i8>", re.MULTILINE
 )
@@ -72,7 +47,6 @@ _ALL_INLINED = """#pragma clang attribute push(__attribute__((always_inline)), a
 _AT_A_MASK = "v2i16 = setcc"
 """Where the back end says that it stops, if `mended` can help it."""
 _MAIN = "main.cl"
-_LIBRARY = "opencl/library"
 _UNDEFINED = re.compile(r"\.extern \.func\s+(?:\([^)]*\)\s*)?(?!vprintf\b)(\w+)")
 
 
@@ -101,7 +75,7 @@ def build(source: Source) -> tuple[Build, UserFiles]:
         with progress.step(f"Compiling {Path(source.name).name}"):
             return _compile(units, user, library)
 
-    return cached_compile((units, library, bundled_files(_LIBRARY)), Build, make), user
+    return cached_compile((units, library, built_ins.sources()), Build, make), user
 
 
 def undefined_functions(ptx: str) -> list[str]:
@@ -124,7 +98,7 @@ def _compile(units: list[_Unit], user: UserFiles, library: Libclc) -> tuple[Buil
         def run(unit: _Unit, *flags: str) -> tuple[bytes, str]:
             for name, text in (unit.program.headers | {_MAIN: unit.program.main}).items():
                 (folder / name).write_text(text, encoding="utf-8")
-            all_flags = [*_LANGUAGE, *unit.program.flags, *flags]
+            all_flags = [*LANGUAGE, *unit.program.flags, *flags]
             output, log = library.clang.run(all_flags, _MAIN, folder)
             if output is None:
                 raise CompileError(f"{unit.name} does not compile:\n{diagnostics.errors(log)}")
@@ -144,15 +118,14 @@ def _compile(units: list[_Unit], user: UserFiles, library: Libclc) -> tuple[Buil
         flags = ["-w", *["-target", "nvptx64-unknown-nvcl"] * (library.clang.version < (19,))]
         if any("-cl_khr_fp64" in each for each in units[0].program.flags):
             flags += _WITH_UNSEEN_DOUBLES
-        is_debug = "-g" in units[0].program.flags
-        (folder / "own.bc").write_bytes(_own_functions(library, is_debug))
+        libraries = built_ins.link_flags(library, folder, is_debug="-g" in units[0].program.flags)
 
         def linked(*flags: str) -> str:
             links = []
             for number, unit in enumerate(units[1:]):
                 (folder / f"{number}.bc").write_bytes(run(unit, *flags, *_AS_BITCODE)[0])
                 links += ["-Xclang", "-mlink-bitcode-file", "-Xclang", f"{number}.bc"]
-            links += clang.link_flags(folder / "own.bc", *library.files)
+            links += libraries
             if not has_constant_triples(all_code):
                 try:
                     return clang.as_ptx(run(units[0], "-S", *flags, *links)[0])
@@ -175,19 +148,3 @@ def _compile(units: list[_Unit], user: UserFiles, library: Libclc) -> tuple[Buil
 
 def _inlined(unit: _Unit) -> _Unit:
     return _Unit(unit.name, replace(unit.program, main=_ALL_INLINED.format(unit.program.main)))
-
-
-def _own_functions(library: Libclc, is_debug: bool) -> bytes:
-    """Warpglass's own built-in functions, as bitcode without lines: the caller's line counts."""
-    files = bundled_files(_LIBRARY)
-    flags = [*_LANGUAGE, *_FOR_LIBRARY, *["-DKEEP_FENCE_FLAGS"] * is_debug]
-
-    def make() -> bytes:
-        main = "".join(f'#include "{name}"\n' for name in files if name.endswith(".cl"))
-        with folder_with(files | {_MAIN: main}) as folder:
-            bitcode, log = library.clang.run(flags, _MAIN, folder)
-        if bitcode is None:
-            raise CompileError(f"{library.clang.name} rejects Warpglass's OpenCL functions:\n{log}")
-        return bitcode
-
-    return cache.cached("opencl", ascii((library.clang, flags, files)), make)

@@ -7,7 +7,7 @@ from importlib import metadata
 
 from warpglass.devices.schema import Spec
 from warpglass.engine.address_map import WINDOW_BYTES
-from warpglass.frontends.opencl.build import FEATURES
+from warpglass.frontends.opencl.language import FEATURES
 from warpglass.frontends.opencl.options import DIALECTS
 from warpglass.hosts.opencl.queries import numbered, text, uint, ulong
 

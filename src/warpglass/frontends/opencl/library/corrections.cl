@@ -17,26 +17,51 @@ EACH_VECTOR(VECTOR_3, long, mad_sat)
 
 UNARY(double, acospi, acos(x) / M_PI)
 
-#define POWER_OF_TWO(exponent) as_double((long)(1023 + (exponent)) << 52)
-#define IS_SPECIAL(x) (x == 0 || !isfinite(x))
-
-BUILTIN double frexp(double x, __private int *exponent) {
-    int shift = fabs(x) < DBL_MIN ? 54 : 0;
-    long bits = as_long(x * POWER_OF_TWO(shift));
-    *exponent = IS_SPECIAL(x) ? 0 : (int)(bits >> 52 & 0x7FF) - 1022 - shift;
-    return IS_SPECIAL(x) ? x : as_double(bits & ~(0x7FFL << 52) | 1022L << 52);
-}
-#define VECTOR_FREXP(n, ...)                                                   \
-    BY_COMPONENT(n, double, frexp, (double##n x, __private int##n *exponent), frexp(x[i], (int *)exponent + i))
-EACH_VECTOR(VECTOR_FREXP)
-#define FREXP_INTO(n, space)                                                   \
-    BUILTIN double##n frexp(double##n x, space int##n *exponent) {             \
-        int##n own;                                                            \
-        x = frexp(x, &own);                                                    \
-        *exponent = own;                                                       \
+// A function of x that stores a second result, given for scalars and a private pointer.
+#define VECTOR_PAIR(n, type, name, second)                                     \
+    BY_COMPONENT(n, type, name, (type##n x, __private second##n *p), name(x[i], (second *)p + i))
+#define PAIR_INTO(n, type, name, second, space)                                \
+    BUILTIN type##n name(type##n x, space second##n *p) {                      \
+        second##n own;                                                         \
+        x = name(x, &own);                                                     \
+        *p = own;                                                              \
         return x;                                                              \
     }
-EACH_WIDTH(FREXP_INTO, __global) EACH_WIDTH(FREXP_INTO, __local)
+#define PAIR(type, name, second, ...)                                          \
+    BUILTIN type name(type x, __private second *p) __VA_ARGS__                 \
+    EACH_VECTOR(VECTOR_PAIR, type, name, second)                               \
+    EACH_WIDTH(PAIR_INTO, type, name, second, __global) EACH_WIDTH(PAIR_INTO, type, name, second, __local)
+
+PAIR(double, sincos, double, { *p = cos(x); return sin(x); })
+
+#define IS_SPECIAL(x) (x == 0 || !isfinite(x))
+
+#define OF_EITHER_PRECISION(type, epsilon)                                     \
+    PAIR(type, fract, type, {                                                  \
+        *p = floor(x);                                                         \
+        return IS_SPECIAL(x) ? 0 * (isinf(x) ? sign(x) : x) : fmin(x - *p, 1 - epsilon / 2); \
+    })                                                                         \
+    PAIR(type, lgamma_r, int, {                                                \
+        *p = x > 0 ? 1 : x == floor(x) || isnan(x) ? 0 : (long)floor(x) & 1 ? -1 : 1; \
+        return lgamma(x);                                                      \
+    })                                                                         \
+    BUILTIN type normalize(type x) { return isnan(x) ? x : sign(x); }
+OF_EITHER_PRECISION(float, FLT_EPSILON) OF_EITHER_PRECISION(double, DBL_EPSILON)
+
+#define NEXTAFTER(type, bits)                                                  \
+    BINARY(type, nextafter, isunordered(x, y) ? x + y : x == y ? y             \
+        : x == 0 ? copysign(as_##type((bits)1), y)                             \
+        : as_##type((bits)(as_##bits(x) + ((x < y) == (x > 0) ? 1 : -1))))
+NEXTAFTER(float, int) NEXTAFTER(double, long)
+
+#define POWER_OF_TWO(exponent) as_double((long)(1023 + (exponent)) << 52)
+
+PAIR(double, frexp, int, {
+    int shift = fabs(x) < DBL_MIN ? 54 : 0;
+    long bits = as_long(x * POWER_OF_TWO(shift));
+    *p = IS_SPECIAL(x) ? 0 : (int)(bits >> 52 & 0x7FF) - 1022 - shift;
+    return IS_SPECIAL(x) ? x : as_double(bits & ~(0x7FFL << 52) | 1022L << 52);
+})
 
 // The first product is exact, so a subnormal result is rounded once.
 BUILTIN double ldexp(double x, int power) {
@@ -45,10 +70,8 @@ BUILTIN double ldexp(double x, int power) {
     exponent = clamp(exponent + clamp(power, -4096, 4096), -1100, 1100);
     return fraction * POWER_OF_TWO(exponent / 2) * POWER_OF_TWO(exponent - exponent / 2);
 }
-#define VECTOR_LDEXP(n, ...)                                                          \
-    BY_COMPONENT(n, double, ldexp, (double##n x, int##n power), ldexp(x[i], power[i])) \
-    BY_COMPONENT(n, double, ldexp, (double##n x, int power), ldexp(x[i], power))
-EACH_VECTOR(VECTOR_LDEXP)
+#define VECTOR_LDEXP(n, ...) BY_COMPONENT(n, double, ldexp, (double##n x, int power), ldexp(x[i], power))
+EACH_VECTOR(VECTOR_LDEXP) EACH_VECTOR(VECTOR_WITH_INTEGERS, double, ldexp)
 
 // libclc takes exp(lgamma(x)), which magnifies the error. This is Stirling's series, at an argument
 // raised to 10 or more. Beyond `largest`, the result overflows or underflows anyway.

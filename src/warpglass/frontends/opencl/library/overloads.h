@@ -24,6 +24,8 @@
     BY_COMPONENT(width, type, name, (type##width x, type##width y), name(x[i], y[i]))
 #define VECTOR_3(width, type, name) \
     BY_COMPONENT(width, type, name, (type##width x, type##width y, type##width z), name(x[i], y[i], z[i]))
+#define VECTOR_WITH_INTEGERS(width, type, name) \
+    BY_COMPONENT(width, type, name, (type##width x, int##width y), name(x[i], y[i]))
 
 // A function of x, or of x and y, given for scalars.
 #define UNARY(type, name, value) BUILTIN type name(type x) { return value; } EACH_VECTOR(VECTOR_1, type, name)
