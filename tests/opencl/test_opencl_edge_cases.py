@@ -108,8 +108,11 @@ def test_sixteen_halves_widen(options):
 
 @DEBUG_OR_NOT
 def test_pairs_of_bytes_pass_by_value(options):
-    code = """char2 less(char2 x, char2 y) { return x - y; }
-    kernel void k(char2 x, char2 y, global int2 *out) { *out = convert_int2(less(x, y)); }"""
+    code = """typedef struct { char2 value; int unused; } Held;
+    char2 less(char2 x, char2 y) { return x - y; }
+    Held lessened(Held x, char2 y) { return (Held){less(x.value, y)}; }
+    kernel void k(char2 x, char2 y, global int2 *out) {
+        *out = convert_int2(lessened((Held){x}, y).value); }"""
     kernel, out = opencl(code, options=options), np.zeros(2, np.int32)
     assert not kernel.check(1, 1, ((-1, 20), (3, -4), out))
     assert out.tolist() == [-4, 24]

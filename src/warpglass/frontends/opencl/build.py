@@ -18,7 +18,7 @@ from warpglass.frontends.includes import UserFiles, user_files
 from warpglass.frontends.libclc import Libclc, find_libclc
 from warpglass.frontends.opencl import built_ins
 from warpglass.frontends.opencl.language import LANGUAGE
-from warpglass.frontends.opencl.llvm_fixups import has_constant_triples, mended
+from warpglass.frontends.opencl.llvm_fixups import mended
 from warpglass.frontends.opencl.options import clang_flags
 from warpglass.frontends.opencl.ptx_fixups import fix_up
 from warpglass.frontends.opencl.signatures import Signature, read_signatures
@@ -44,8 +44,6 @@ _ALL_INLINED = """#pragma clang attribute push(__attribute__((always_inline)), a
 #pragma clang attribute pop
 """
 """For a source that may pass a `char2` in a call, which LLVM 19 cannot compile."""
-_AT_A_MASK = "v2i16 = setcc"
-"""Where the back end says that it stops, if `mended` can help it."""
 _MAIN = "main.cl"
 _UNDEFINED = re.compile(r"\.extern \.func\s+(?:\([^)]*\)\s*)?(?!vprintf\b)(\w+)")
 
@@ -58,6 +56,9 @@ class Build(Compilation):
 class _Unit(NamedTuple):
     name: str
     program: CompilerInput
+
+    def with_text(self, text: str) -> "_Unit":
+        return _Unit(self.name, replace(self.program, main=text))
 
 
 def build(source: Source) -> tuple[Build, UserFiles]:
@@ -113,7 +114,7 @@ def _compile(units: list[_Unit], user: UserFiles, library: Libclc) -> tuple[Buil
             messages += diagnostics.messages(log)
             dependencies += external_dependencies(folder)
         if _PASSES_BYTE_PAIRS.search(all_code):
-            units = list(map(_inlined, units))
+            units = [each.with_text(_ALL_INLINED.format(each.program.main)) for each in units]
         # Under libclc's name for the target, earlier back ends fail on a `__local` argument.
         flags = ["-w", *["-target", "nvptx64-unknown-nvcl"] * (library.clang.version < (19,))]
         if any("-cl_khr_fp64" in each for each in units[0].program.flags):
@@ -125,15 +126,8 @@ def _compile(units: list[_Unit], user: UserFiles, library: Libclc) -> tuple[Buil
             for number, unit in enumerate(units[1:]):
                 (folder / f"{number}.bc").write_bytes(run(unit, *flags, *_AS_BITCODE)[0])
                 links += ["-Xclang", "-mlink-bitcode-file", "-Xclang", f"{number}.bc"]
-            links += libraries
-            if not has_constant_triples(all_code):
-                try:
-                    return clang.as_ptx(run(units[0], "-S", *flags, *links)[0])
-                except CompileError as error:
-                    if _AT_A_MASK not in str(error):
-                        raise
-            llvm_code = run(units[0], "-S", "-emit-llvm", *flags, *links)[0].decode()
-            unit = _Unit(units[0].name, replace(units[0].program, main=mended(llvm_code)))
+            llvm_code = run(units[0], "-S", "-emit-llvm", *flags, *links, *libraries)[0].decode()
+            unit = units[0].with_text(mended(llvm_code))
             return clang.as_ptx(run(unit, *flags, *_FROM_LLVM_CODE)[0])
 
         ptx = linked(*flags)
@@ -144,7 +138,3 @@ def _compile(units: list[_Unit], user: UserFiles, library: Libclc) -> tuple[Buil
     # clang has fused what OpenCL allows, and libclc counts on the rest being left alone.
     compiled = Build(library.clang.name, ptx, warnings, names, False, frozenset(), signatures)
     return compiled, dependencies if user.is_complete else None
-
-
-def _inlined(unit: _Unit) -> _Unit:
-    return _Unit(unit.name, replace(unit.program, main=_ALL_INLINED.format(unit.program.main)))

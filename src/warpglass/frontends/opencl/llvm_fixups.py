@@ -1,6 +1,7 @@
 """Rewrites LLVM code that LLVM 19's back end cannot compile, or compiles wrongly."""
 
 import re
+from collections import Counter
 
 _MASK = re.compile(r"^  %([\w.]+) = ([sz]ext) (?:nneg )?<2 x i1> (\S+) to <2 x i16>", re.MULTILINE)
 _IN_PARTS = r"""  %first.\1 = extractelement <2 x i1> \3, i32 0
@@ -13,14 +14,18 @@ _TABLE_OF_TRIPLES = re.compile(r"^@.*<3 x \w+> (?:<|splat).*", re.MULTILINE)
 _TRIPLE = re.compile(r"(<3 x (\w+)> <[^<>]*)>")
 _STRUCTURE = re.compile(r"%(?:struct|union)\.[\w.$]+")
 _STRUCTURE_DEFINITION = re.compile(r"^(%\S+) = type (.*)", re.MULTILINE)
-
-
-def has_constant_triples(llvm_code: str) -> bool:
-    return bool(_TABLE_OF_TRIPLES.search(llvm_code))
+_SYMBOL = re.compile(r"@[\w.$]+")
+_FUNCTION = re.compile(r"^define (?!.*_kernel void)[^@]*(@[\w.$]+)(?s:.*?)^\}$", re.MULTILINE)
 
 
 def mended(llvm_code: str) -> str:
-    return _with_split_masks(_with_padded_triples(llvm_code))
+    return _with_split_masks(_with_padded_triples(_without_unused_functions(llvm_code)))
+
+
+def _without_unused_functions(llvm_code: str) -> str:
+    """One that has been inlined everywhere may have parameters that the back end fails on."""
+    mentions = Counter(_SYMBOL.findall(llvm_code))
+    return _FUNCTION.sub(lambda found: found[0] * (mentions[found[1]] > 1), llvm_code)
 
 
 def _with_padded_triples(llvm_code: str) -> str:
