@@ -13,7 +13,8 @@
 #define OF_RESULT(type, name, value) CORRECTED(type, name, ({ type y = libclc_##name(x); value; }))
 
 #define KEEPS_ZERO(name) OF_RESULT(double, name, x == 0 ? x : y)
-KEEPS_ZERO(sin) KEEPS_ZERO(tan) KEEPS_ZERO(atan) KEEPS_ZERO(atanpi) KEEPS_ZERO(erf) KEEPS_ZERO(expm1)
+KEEPS_ZERO(sin) KEEPS_ZERO(asin) KEEPS_ZERO(asinpi) KEEPS_ZERO(erf)
+KEEPS_ZERO(tan) KEEPS_ZERO(atan) KEEPS_ZERO(atanpi) KEEPS_ZERO(expm1)
 
 // libclc makes of a NaN an index into its tables.
 CORRECTED(double, sinh, isnan(x) ? x : libclc_sinh(x))
@@ -33,3 +34,9 @@ HALF_TURNS(float) HALF_TURNS(double)
 ORIGINAL(float, rootn, (float x, int y), x, y)
 OURS(BUILTIN float rootn(float x, int y) { return y == 1 ? x : libclc_rootn(x, y); }
      EACH_VECTOR(VECTOR_WITH_INTEGERS, float, rootn))
+
+// Version 22 overflows on the way. No exponent beyond this one gives another result.
+#define POWER(name)                                    \
+    ORIGINAL(double, name, (double x, double y), x, y) \
+    OURS(BINARY(double, name, libclc_##name(x, isfinite(y) ? clamp(y, -0x1p70, 0x1p70) : y)))
+POWER(pow) POWER(powr)
