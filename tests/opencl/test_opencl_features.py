@@ -59,6 +59,22 @@ def test_the_atomics_of_3_0_hand_data_over():
     assert np.concatenate(args).tolist() == [0, 0 + 1 + 0 + 2 + 0 + 1 + 0 + 3, 7]
 
 
+@pytest.mark.parametrize("type", ["int", "double"])
+def test_atomic_loads_and_stores_never_race(type):
+    code = """
+    kernel void k(global ATOMIC *far, local ATOMIC *near, global T *out) {
+        T own = get_global_id(0) + 1;
+        atomic_store_explicit(far, own, memory_order_relaxed);
+        atomic_store_explicit(near, own, memory_order_relaxed, memory_scope_work_group);
+        atomic_store(far, atomic_load(far) + 1);
+        out[get_global_id(0)] = atomic_load_explicit(near, memory_order_relaxed);
+    }"""
+    options = f"-cl-std=CL3.0 -DT={type} -DATOMIC=atomic_{type}"
+    far, out = (np.zeros(size, {"int": "i4", "double": "f8"}[type]) for size in (1, 128))
+    assert opencl(code, options=options).check(2, 64, (far, wg.LocalMemory(8), out)) == []
+    assert ((out - 1) // 64 == np.arange(128) // 64).all()  # some store of its own group
+
+
 def test_images_with_samplers_from_the_source_and_from_an_argument():
     code = """
     constant sampler_t mirror = CLK_NORMALIZED_COORDS_TRUE | CLK_ADDRESS_MIRRORED_REPEAT | CLK_FILTER_NEAREST;

@@ -42,12 +42,28 @@ BUILTIN void atomic_work_item_fence(cl_mem_fence_flags flags, memory_order order
     }
 #define COMPARES(...) COMPARE(__VA_ARGS__, __global) COMPARE(__VA_ARGS__, __local) COMPARE(__VA_ARGS__, __private)
 
+// Volatile accesses would not do, since they can race. `kind` is the letter of the type's register.
+#define RELAXED(type, kind, space, suffix)                                                          \
+    static BUILTIN type load_relaxed(volatile space type *p) {                                      \
+        type x;                                                                                     \
+        __asm__ volatile("ld.relaxed.gpu." suffix " %0, [%1];" : "=" kind(x) : "l"((ulong)p) : "memory"); \
+        return x;                                                                                   \
+    }                                                                                               \
+    static BUILTIN void store_relaxed(volatile space type *p, type x) {                             \
+        __asm__ volatile("st.relaxed.gpu." suffix " [%0], %1;" : : "l"((ulong)p), kind(x) : "memory"); \
+    }
+#define RELAXED_IN(space, name)                                                                     \
+    RELAXED(int, "r", space, name ".b32") RELAXED(uint, "r", space, name ".b32")                    \
+    RELAXED(long, "l", space, name ".b64") RELAXED(ulong, "l", space, name ".b64")
+RELAXED_IN(__global, "global")
+RELAXED_IN(__local, "shared")
+
 #define OF_ANY_TYPE(type, bits, space)                                                              \
     BUILTIN void atomic_init(volatile space atomic_##type *p, type x) { *(space type *)p = x; }     \
     FORMS(type, atomic_load, (volatile space atomic_##type *p), (p),                                \
-          RELEASE; type x = *(volatile space type *)p; ACQUIRE; return x;)                          \
+          RELEASE; bits x = load_relaxed((volatile space bits *)p); ACQUIRE; return as_##type(x);)  \
     FORMS(void, atomic_store, (volatile space atomic_##type *p, type x), (p, x),                    \
-          RELEASE; *(volatile space type *)p = x; ACQUIRE;)                                         \
+          RELEASE; store_relaxed((volatile space bits *)p, as_##bits(x)); ACQUIRE;)                 \
     UPDATE(atomic_exchange, atom_xchg, type, bits, space)                                           \
     COMPARES(atomic_compare_exchange_strong, type, bits, space)                                     \
     COMPARES(atomic_compare_exchange_weak, type, bits, space)
