@@ -10,6 +10,7 @@ from opencl_kernels import NEEDS_LIBCLC
 
 from warpglass.devices import load_device
 from warpglass.hosts.commands.scripts import as_command
+from warpglass.hosts.opencl.allocating import variable_in
 from warpglass.hosts.settings import Settings
 
 pytestmark = [
@@ -107,6 +108,20 @@ def test_check_finds_the_hosts_mistakes(warpglass, built):
 def test_a_script_gets_the_platform_however_it_imports_pyopencl(tmp_path, line):
     (path := tmp_path / "script.py").write_text(f"{line}\r\n")
     assert as_command(Settings((str(path),), (), (), load_device("a100")))
+
+
+@pytest.mark.parametrize(
+    ("line", "name"),
+    [
+        ("cl_mem s->x[i] = clCreateSubBuffer(whole, 0, kind, &region, NULL);", "s->x[i]"),
+        ("cl::ImageFormat grey(CL_R, CL_FLOAT); cl::Image2D x(context, 0, grey, 4, 4);", "x"),
+        ("x = cl.create_image(context, 0, cl.ImageFormat(order, type), size)", "x"),
+        ("x, y = cl.Buffer(context, 0, 4), cl.Buffer(context, 0, 8)", ""),
+        ("k = clCreateKernel(program, name, NULL); use(clCreateBuffer(c, 0, 4, 0, 0));", ""),
+    ],
+)
+def test_a_buffer_is_named_only_after_its_own_variable(line, name):
+    assert variable_in(line) == name
 
 
 def test_other_programs_do_not_load_its_calls():

@@ -11,16 +11,23 @@ from warpglass.ir.module import align
 from warpglass.results.coverage import Gap
 
 _VARIABLE = r"((?:[\w.\[\]]|->)+)"
-_NAMING = re.compile(
-    rf"{_VARIABLE}\s*=\s*(?:clCreate\w+|(?:\w+(?:::|\.))?(?:Buffer|Image\w*))\s*\("
-    rf"|\b(?:Buffer|Image\w*)\s+{_VARIABLE}\s*[({{]"
+_CLASS = r"(?:Buffer|Image(?:\dD\w*)?)"
+_MAKER = rf"(?:clCreate(?:Buffer|SubBuffer|Image)\w*|create_image|{_CLASS})"
+_MAKING = re.compile(
+    rf"(?:{_VARIABLE}\s*=\s*(?:\w+(?:::|\.))?)?\b{_MAKER}\s*\(|\b{_CLASS}\s+{_VARIABLE}\s*[({{]"
 )
 
 
 def name_for(call: OpenClCall, noun: str) -> str:
     """Its variable's, if the line shows it."""
-    names = _NAMING.findall(call.program.lines.text_of(call.location))
-    return "".join(names[0]) if len(names) == 1 else f"the {noun} from {call.location}"
+    name = variable_in(call.program.lines.text_of(call.location))
+    return name or f"the {noun} from {call.location}"
+
+
+def variable_in(line: str) -> str:
+    """The one that takes the line's buffer or image. Of several, there is no telling which."""
+    made = _MAKING.findall(line)
+    return "".join(made[0]) if len(made) == 1 else ""
 
 
 def check_host_pointer(flags: Flag, pointer: int) -> None:
