@@ -50,9 +50,8 @@ class Rectangle(NamedTuple):
         require(all(extent), "is given a region with a side of 0")
         row_pitch = row_pitch or extent.x
         slice_pitch = slice_pitch or row_pitch * extent.y
-        is_whole = slice_pitch >= row_pitch * extent.y and not slice_pitch % row_pitch
         reason = f"is given pitches of {row_pitch:,} and {slice_pitch:,}, which its region exceeds"
-        require(row_pitch >= extent.x and is_whole, f"{reason}, or that make no whole rows")
+        require(row_pitch >= extent.x and slice_pitch >= row_pitch * extent.y, reason)
         start = corner.z * slice_pitch + corner.y * row_pitch + corner.x
         return cls(start, extent, row_pitch, slice_pitch)
 
@@ -61,6 +60,19 @@ class Rectangle(NamedTuple):
         """From its first byte to its last."""
         width, rows, slices = self.extent
         return (slices - 1) * self.slice_pitch + (rows - 1) * self.row_pitch + width
+
+    @property
+    def has_whole_rows(self) -> bool:
+        """Whether its slices are whole rows apart. Only an image's read or write is exempt."""
+        return not self.slice_pitch % max(self.row_pitch, 1)
+
+    def check_whole_rows(self) -> None:
+        reason = f"is given a slice pitch of {self.slice_pitch:,}"
+        require(self.has_whole_rows, f"{reason}, which is no multiple of {self.row_pitch:,}")
+
+    def slices(self) -> list["Rectangle"]:
+        first = self._replace(extent=self.extent._replace(z=1))
+        return [first.moved(z * self.slice_pitch) for z in range(self.extent.z)]
 
     def moved(self, distance: int) -> "Rectangle":
         return self._replace(start=self.start + distance)

@@ -52,19 +52,28 @@ def exchange(
     assert device.memory
     is_read = device.use is Use.COPY_FROM
     device.memory.check_host_access(is_write=not is_read)
-    host = on_host(call, pointer, region, is_written=is_read)
-    source, target = (device, host) if is_read else (host, device)
+    parts = [region] if region.has_whole_rows else region.slices()
+    hosts = [on_host(call, pointer, each, is_written=is_read) for each in parts]
+    boxes = [device.box] if region.has_whole_rows else _slices(device.box)
     title, work = ("the read", Work.TO_HOST) if is_read else ("the write", Work.TO_DEVICE)
 
     def move() -> None:
         _check_mappings(call, title, device)
-        target.box.copy_from(source.box)
-        is_solid = source.box.span == math.prod(region.extent)
+        for box, host in zip(boxes, hosts, strict=True):
+            source, target = (box, host.box) if is_read else (host.box, box)
+            target.copy_from(source)
+        is_solid = device.box.span == math.prod(region.extent)
         if is_read and is_solid and call.program.observer.is_checked:
-            warn_of_unwritten(call, source.box)
+            warn_of_unwritten(call, device.box)
 
-    command = transfer(call, event, title, work, move, device, host)
+    command = transfer(call, event, title, work, move, device, *hosts)
     submit(call, event, command, [device.memory], is_blocking)
+
+
+def _slices(box: Box) -> list[Box]:
+    start, pitch, _, rows = box.pointer
+    whole = Rectangle(start, box.extent, pitch, pitch * rows)
+    return [Box(box.call, box.verb, each.pointer, each.extent) for each in whole.slices()]
 
 
 def copy(

@@ -79,6 +79,29 @@ static void copy_rectangles(cl_command_queue queue, cl_mem whole) {
     assert(out[0] == -130 && out[1] == 7 && out[2] == -194 && out[3] == -195);
 }
 
+static void map_twice(cl_command_queue queue) {
+    cl_mem both = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, BYTES, a, &error);
+    int *written = clEnqueueMapBuffer(queue, both, CL_TRUE, CL_MAP_WRITE, 0, 8, NO_EVENTS, &error);
+    written[1] = -1;
+    int *read = clEnqueueMapBuffer(queue, both, CL_TRUE, CL_MAP_READ, 4, 8, NO_EVENTS, &error);
+    assert(written[1] == -1 && read[1] == 2);
+    OK(clEnqueueUnmapMemObject(queue, both, read, NO_EVENTS));
+    OK(clEnqueueUnmapMemObject(queue, both, written, NO_EVENTS));
+    OK(clReleaseMemObject(both));
+}
+
+// Unlike those of a buffer's rectangle, an image's slices need not be whole rows apart on the host.
+static void copy_slices(cl_command_queue queue) {
+    cl_image_desc cube = {CL_MEM_OBJECT_IMAGE3D, 2, 2, 2};
+    cl_mem image = clCreateImage(context, 0, &(cl_image_format){CL_R, CL_SIGNED_INT32}, &cube, NULL, &error);
+    size_t zero[3] = {0}, sides[] = {2, 2, 2};
+    int seen[9] = {0}, expected[] = {0, 1, 3, 4, 0, 7, 8, 10, 11};
+    OK(clEnqueueWriteImage(queue, image, CL_FALSE, zero, sides, 4 * 3, 4 * 7, a, NO_EVENTS));
+    OK(clEnqueueReadImage(queue, image, CL_TRUE, zero, sides, 4 * 2, 4 * 5, seen, NO_EVENTS));
+    assert(!memcmp(seen, expected, sizeof seen));
+    OK(clReleaseMemObject(image));
+}
+
 static void link_and_reload(cl_command_queue queue, cl_mem values) {
     const char *name = "twice.h";
     cl_program header = from_text("int twice(int);"), units[] = {
@@ -109,6 +132,8 @@ int main(void) {
     add_out_of_order(sum);
     reverse_a_part(queue, sum);
     copy_rectangles(queue, sum);
+    map_twice(queue);
+    copy_slices(queue);
     link_and_reload(queue, sum);
     OK(clSetMemObjectDestructorCallback(sum, on_destruction, NULL));
     OK(clReleaseMemObject(sum));

@@ -22,6 +22,8 @@ int main(void) {
     MAKES_NONE(INVALID_KERNEL_NAME, clCreateKernel(program, "cuont", &error));  // misspelt
     GIVES(INVALID_VALUE, clEnqueueWriteBuffer(queue, buffer, CL_TRUE, 4, 400, bytes, NO_EVENTS));
     GIVES(INVALID_OPERATION, clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, 4, bytes, NO_EVENTS));
+    size_t zero[3] = {0}, sides[] = {2, 2, 2};
+    GIVES(INVALID_VALUE, clEnqueueWriteBufferRect(queue, buffer, CL_TRUE, zero, zero, sides, 0, 0, 3, 7, bytes, NO_EVENTS));
     GIVES(MEM_COPY_OVERLAP, clEnqueueCopyBuffer(queue, buffer, buffer, 0, 7, 8, NO_EVENTS));
     GIVES(INVALID_EVENT_WAIT_LIST, clEnqueueMarkerWithWaitList(queue, 1, NULL, NULL));
     GIVES(INVALID_VALUE, clEnqueueUnmapMemObject(queue, buffer, bytes, NO_EVENTS));

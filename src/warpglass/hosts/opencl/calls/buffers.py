@@ -40,7 +40,10 @@ class Rectangles(NamedTuple):
 
     def read(self, call: OpenClCall) -> tuple[Rectangle, Rectangle]:
         first, second, extent = (Triple(*call.words(each, 3, "region")) for each in self[:3])
-        return Rectangle.at(first, extent, *self[3:5]), Rectangle.at(second, extent, *self[5:])
+        sides = Rectangle.at(first, extent, *self[3:5]), Rectangle.at(second, extent, *self[5:])
+        for each in sides:
+            each.check_whole_rows()
+        return sides
 
 
 @entry("clCreateBuffer", makes=True)

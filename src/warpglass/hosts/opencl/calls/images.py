@@ -110,6 +110,7 @@ def _create(
     try:
         pitches = asked.row_pitch, asked.slice_pitch * bool(pointer and layout.shape.depth)
         host = host_region(layout.shape, extent, *pitches)
+        host.check_whole_rows()
         require(not host.row_pitch % format.bytes, "is given a pitch of no whole texels")
     except Refusal as refusal:
         raise Refusal(bad, refusal.reason) from None

@@ -61,12 +61,13 @@ def map_region(
             reason = f"maps bytes of {memory.name} that are mapped for writing, at {other.place}"
             raise Refusal(Code.INVALID_OPERATION, reason, FindingKind.BAD_COPY)
     host = on_host(call, base, host_region, is_written=True)
-    # The host may have written there already.
-    is_fresh = not any(each.is_writable for each in others)
 
     def move() -> None:
+        for other in others:  # what the host has written there must outlast the copy
+            if other in storage.in_force:
+                _write_back(call, other)
         storage.in_force.append(mapping)
-        if is_fresh and not discards:
+        if not discards:
             host.box.copy_from(device.box)
 
     storage.mappings.append(mapping)
@@ -87,12 +88,10 @@ def unmap(call: OpenClCall, queue: Queue, memory: Memory, address: int, events: 
         raise Refusal(Code.INVALID_VALUE, reason, FindingKind.BAD_POINTER)
     mapping = matching[-1]
     device = on_device(call, memory, mapping.region, is_written=True)
-    host = on_host(call, host_address(call, memory), mapping.host_region, is_written=False)
 
     def move() -> None:
         storage.in_force = [each for each in storage.in_force if each is not mapping]
-        if mapping.is_writable:
-            device.box.copy_from(host.box)
+        _write_back(call, mapping)
 
     storage.mappings.remove(mapping)
     _protect(call, storage)
@@ -100,8 +99,16 @@ def unmap(call: OpenClCall, queue: Queue, memory: Memory, address: int, events: 
     command = transfer(call, event, "the unmap", work, move, *[device] * mapping.is_writable)
     command.is_pageable = bool(memory.host_pointer)
     if call.opencl.arrays:
-        call.opencl.arrays.open_until(call, command, range(address, address + host.box.span))
+        addresses = range(address, address + mapping.host_region.length)
+        call.opencl.arrays.open_until(call, command, addresses)
     submit(call, event, command, [memory])
+
+
+def _write_back(call: OpenClCall, mapping: Mapping) -> None:
+    if mapping.is_writable:
+        memory = mapping.memory
+        host = on_host(call, host_address(call, memory), mapping.host_region, is_written=False)
+        on_device(call, memory, mapping.region, is_written=True).box.copy_from(host.box)
 
 
 def _shares_memory(call: OpenClCall) -> bool:
