@@ -75,6 +75,21 @@ def test_atomic_loads_and_stores_never_race(type):
     assert ((out - 1) // 64 == np.arange(128) // 64).all()  # some store of its own group
 
 
+@pytest.mark.parametrize("choice", ["is_set ? tile[i] : (int4)1", "~is_set ? (int4)1 : tile[i]"])
+@pytest.mark.parametrize(("used", "kinds"), [(32, []), (33, ["uninitialized"])])
+def test_a_choice_between_vectors_uses_only_the_chosen_one(choice, used, kinds):
+    code = """
+    kernel void k(global int4 *out, int used) {
+        local int4 tile[64];
+        int i = get_local_id(0);
+        if (i < 32) tile[i] = i;
+        int4 is_set = (int4)i < used;
+        out[i] = CHOICE;
+    }""".replace("CHOICE", choice)
+    findings = opencl(code).check(1, 64, (np.zeros(256, np.int32), np.int32(used)))
+    assert [each.kind for each in findings] == kinds
+
+
 def test_images_with_samplers_from_the_source_and_from_an_argument():
     code = """
     constant sampler_t mirror = CLK_NORMALIZED_COORDS_TRUE | CLK_ADDRESS_MIRRORED_REPEAT | CLK_FILTER_NEAREST;

@@ -140,7 +140,9 @@ class Instrumentation:
     def _op(self, pc: int) -> CheckedOp:
         instruction, function = self.program.instructions[pc], self.program.functions[pc]
         role, words = _role(instruction), set(instruction.modifiers)
-        if self._fillers and can_absorb(instruction):
+        is_opencl = self.sources.language == "opencl"
+        is_selection = is_opencl and self._flows[function].selects_by_sign(instruction)
+        if is_selection or (self._fillers and can_absorb(instruction)):
             role = Role.ABSORB
         # Mathematical functions branch on every lane's value, whether or not it is stored.
         guard = None if self._fillers and role is Role.BRANCH else instruction.guard

@@ -54,6 +54,12 @@ class ValueFlow:
         uses = [each for copy in copies for each in self._readers[copy] if not _is_copy(each)]
         return all(_computes_with(each, load.types[0].bits) for each in uses)
 
+    def selects_by_sign(self, instruction: Instruction) -> bool:
+        """Whether it keeps all of a value or none, as clang's code for `?:` on vectors does."""
+        masks = instruction.sources if instruction.opcode == "and" else ()
+        plain = (e for mask in masks for e in self._inputs(mask, lambda each: each.opcode == "not"))
+        return any(_spreads_sign(each) for mask in plain for each in self._writers.get(mask, ()))
+
     def _copies(self, register: Register) -> list[Register]:
         return [each.destinations[0] for each in self._readers[register] if _is_copy(each)]
 
@@ -161,6 +167,11 @@ class ValueFlow:
 
 def _is_copy(each: Instruction) -> bool:
     return each.opcode == "mov" and len(each.sources) == len(each.destinations) == 1
+
+
+def _spreads_sign(each: Instruction) -> bool:
+    is_signed_shift = each.opcode == "shr" and each.types[0].is_signed
+    return is_signed_shift and each.sources[1] == Immediate(each.types[0].bits - 1)
 
 
 def _computes_with(each: Instruction, bits: int) -> bool:
