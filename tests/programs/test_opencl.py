@@ -68,6 +68,11 @@ def test_a_kernel_in_a_string_has_the_lines_of_its_script(warpglass, script):
     assert "sums" in outcome.message("the sum")
 
 
+def test_python_leaks_nothing_even_where_its_line_is_unknown(warpglass):
+    outcome = warpglass(f"check --device mali-g76 -- {sys.executable} opencl/threaded.py")
+    assert (outcome.status, outcome.data["findings"]) == (0, []), outcome.err
+
+
 def test_bad_calls_give_the_codes_of_the_specification(warpglass, built):
     outcome = warpglass(f"run --device mali-g76 -- {built}/refusals")
     assert outcome.out == "all as specified\n", outcome.err

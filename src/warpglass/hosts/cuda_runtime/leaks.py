@@ -1,5 +1,6 @@
 """What a process has left allocated: one warning for each line that allocates."""
 
+import re
 from collections import defaultdict
 
 from warpglass.driver.allocations import Allocation
@@ -7,6 +8,9 @@ from warpglass.hosts.cuda_runtime.program import Process, Program
 from warpglass.report.units import counted
 from warpglass.results import Finding, FindingKind, Location
 from warpglass.results.coverage import Gap
+
+_PYTHON = re.compile(r"\.py$|(^|/)python[\d.]*$")
+"""A script, or the interpreter, which stands for a script whose line is unknown."""
 
 
 def report_leaks(program: Program, process: Process) -> None:
@@ -17,7 +21,7 @@ def report_leaks(program: Program, process: Process) -> None:
     for place, leaked in by_line.items():
         if process.fault or not process.is_exiting:
             program.observer.coverage.gaps.add(Gap.LEAKS_AFTER_A_STOP)
-        elif place.file.endswith(".py"):  # Python need not finalise its objects as it exits
+        elif _PYTHON.search(place.file):  # Python need not finalise its objects as it exits
             program.observer.coverage.gaps.add(Gap.PYTHON_LEAKS)
         else:
             message = _message(leaked, program.lines.quote(place))
