@@ -107,3 +107,21 @@ def test_images_with_samplers_from_the_source_and_from_an_argument():
     assert out.tolist() == [[4, 0, 0, 1], [0.25, 0, 0, 1], [7, 0, 0, 1], [3, 2, 4, 1]]
     with pytest.raises(wg.LaunchError, match="is an image, which takes a TextureObject"):
         opencl(code)(1, 1, [texels, *args[1:]])
+
+
+@pytest.mark.parametrize(
+    ("addressing", "beyond"), [(2, "edge"), (4, "constant"), (6, "wrap"), (8, "symmetric")]
+)
+def test_a_linear_filter_is_the_specifications_within_its_steps(addressing, beyond):
+    code = """
+    kernel void k(image2d_t image, sampler_t sampler, global float2 *at, global float *out) {
+        out[get_global_id(0)] = read_imagef(image, sampler, at[get_global_id(0)]).x;
+    }"""
+    random, normalized_and_linear = np.random.default_rng(2), 0x21
+    texels, at = random.random((4, 8), np.float32), random.random((256, 2), np.float32) * 3 - 1
+    (i, j), (a, b) = np.divmod((at * (8, 4)).T - 0.5 + 16, 1)
+    padded, i, j = np.pad(texels, 16, beyond), i.astype(int), j.astype(int)
+    upper, lower = ((1 - a) * padded[row, i] + a * padded[row, i + 1] for row in (j, j + 1))
+    out = np.zeros(256, np.float32)
+    opencl(code)(1, 256, (wg.TextureObject(texels), normalized_and_linear | addressing, at, out))
+    assert out == pytest.approx((1 - b) * upper + b * lower, abs=2 * 2**-9)  # half a step each way
