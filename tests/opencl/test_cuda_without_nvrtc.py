@@ -80,6 +80,14 @@ def test_a_vector_moves_in_one_access():
     assert (metrics["global_load_requests"], metrics["global_load_transactions"]) == (1, 16)
 
 
+def test_one_index_into_two_types_gives_two_addresses():
+    kernel = cuda("""__global__ void k(char *in, int *out) {
+        int i = *out; out[0] = 100 * ((char4 *)in)[i].x + in[i + 1], out[1] = i + 1; }""")
+    out = ints(2, 2)
+    kernel(1, 1, (np.arange(16, dtype=np.int8), out))
+    assert out.tolist() == [803, 3]
+
+
 def test_special_values_are_those_of_c():
     kernel = cuda(
         "__global__ void k(double *v) { v[0] = sin(v[0]), v[1] = cosh(v[1]), v[2] = lgammaf(v[2]); }"

@@ -109,7 +109,7 @@ def test_sixteen_halves_widen(options):
 @DEBUG_OR_NOT
 def test_pairs_of_bytes_pass_by_value(options):
     code = """typedef struct { char2 value; int unused; } Held;
-    char2 less(char2 x, char2 y) { return x - y; }
+    __attribute__((noinline)) char2 less(char2 x, char2 y) { return x - y; }
     Held lessened(Held x, char2 y) { return (Held){less(x.value, y)}; }
     kernel void k(char2 x, char2 y, global int2 *out) {
         *out = convert_int2(lessened((Held){x}, y).value); }"""
@@ -120,11 +120,14 @@ def test_pairs_of_bytes_pass_by_value(options):
 
 @DEBUG_OR_NOT
 def test_pairs_of_two_bytes_compare(options):
-    code = """kernel void k(global short2 *shorts, global half2 *halves) {
-        shorts[0] = shorts[0] > shorts[1]; shorts[1] = halves[0] == halves[1]; }"""
-    shorts = np.int16([5, -5, 1, 1])
-    opencl(FP16 + code, options=options)(1, 1, (shorts, np.float16([1, 2, 3, 2])))
-    assert shorts.tolist() == [-1, 0, 0, -1]
+    code = """kernel void k(global short2 *shorts, global half2 *halves, global int *ints) {
+        shorts[0] = shorts[0] > shorts[1]; shorts[1] = halves[0] == halves[1];
+        shorts[2] = convert_short2(*(global int2 *)ints < vload2(1, ints)); }"""
+    shorts = np.int16([5, -5, 1, 1, 7, 7])
+    opencl(FP16 + code, options=options)(
+        1, 1, (shorts, np.float16([1, 2, 3, 2]), np.int32([1, 4, 2, 3]))
+    )
+    assert shorts.tolist() == [-1, 0, 0, -1, -1, 0]
 
 
 @DEBUG_OR_NOT
@@ -141,6 +144,14 @@ def test_constants_of_three_components_take_the_room_of_four(options):
     out = np.zeros(6, np.int32)
     opencl(code, options=options)(1, 1, (out, 1))
     assert out.tolist() == [8, 11, 14, ord("b"), 15, 21]
+
+
+def test_one_index_into_two_types_gives_two_addresses():
+    code = """kernel void k(global char *in, global int *out) {
+        int i = *out; out[0] = 100 * ((global char4 *)in)[i].x + in[i + 1], out[1] = i + 1; }"""
+    out = np.full(2, 2, np.int32)
+    opencl(code)(1, 1, (np.arange(16, dtype=np.int8), out))
+    assert out.tolist() == [803, 3]
 
 
 def test_sub_groups_may_be_told_not_to_progress_by_themselves():

@@ -21,6 +21,10 @@ _ALWAYS = (
     "-fno-verbose-asm -ferror-limit=0 -fshow-overloads=best -fmacro-backtrace-limit=1"
 ).split()
 
+TO_LLVM_CODE = "-S", "-emit-llvm"
+FROM_LLVM_CODE = "-x", "ir", "-S", "-Xclang", "-disable-llvm-passes"
+"""The halves of a compile, between which `llvm_fixups` works."""
+
 FAST_DIVISION = "--prec-div=approximate"
 """What --prec-div=false means beside --use_fast_math."""
 

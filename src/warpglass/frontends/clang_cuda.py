@@ -14,6 +14,7 @@ from warpglass.frontends.compiler import (
 )
 from warpglass.frontends.libclc import Libclc, find_libclc
 from warpglass.frontends.library_headers import CLANG_HEADERS
+from warpglass.frontends.llvm_fixups import mended
 from warpglass.frontends.opencl import built_ins
 from warpglass.support.errors import CompileError
 
@@ -23,14 +24,16 @@ LIMITS = (
 )
 
 _NEWEST_CAPABILITY = 90
+_PTX_VERSION = "--cuda-feature=+ptx78"
 _LANGUAGE = (
-    "-x cuda --cuda-device-only --cuda-feature=+ptx78 -nocudainc -nocudalib -nostdlibinc "
+    f"-x cuda --cuda-device-only {_PTX_VERSION} -nocudainc -nocudalib -nostdlibinc "
     "-fno-exceptions -fno-rtti -fno-sized-deallocation -Wno-inline-new-delete "
     "-Wno-unknown-cuda-version -std=c++17 "
     "--target=x86_64-unknown-linux-gnu "  # the same sizes and macros on every computer
     "-Xclang -ffp-contract=fast-honor-pragmas "  # which spares libclc's exact steps
     "-Wno-c++11-narrowing -Wno-register"  # NVIDIA's compilers accept both
 ).split()
+_BACK_END = "-w", "--target=nvptx64-nvidia-cuda", _PTX_VERSION
 _FAST_MATH = {"--ftz": "true", "--prec-div": "false", "--prec-sqrt": "false"}
 
 
@@ -44,13 +47,20 @@ class ClangCuda:
 
     def compile_program(self, program: CompilerInput, target: Target) -> CompilerOutput:
         architecture = min(max(target.capability, OLDEST_CAPABILITY), _NEWEST_CAPABILITY)
-        flags = [*_LANGUAGE, f"--cuda-gpu-arch=sm_{architecture}", *_flags(program.flags), "-S"]
+        own = _flags(program.flags)
+        flags = [*_LANGUAGE, f"--cuda-gpu-arch=sm_{architecture}", *own, *clang.TO_LLVM_CODE]
         flags += ["-isystem", str(CLANG_HEADERS), "-include", "cuda_runtime.h"]
         with folder_with(program.headers | {"main.cu": program.main}) as folder:
             if self.libclc:
                 flags += ["-D__warpglass_has_libclc", *built_ins.link_flags(self.libclc, folder)]
             output, log = self.clang.run([*flags, *DEPFILE_FLAGS], "main.cu", folder)
-            dependencies = [] if output is None else external_dependencies(folder)
+            dependencies = []
+            if output is not None:
+                dependencies = external_dependencies(folder)
+                (folder / "main.ll").write_text(mended(output.decode()), encoding="utf-8")
+                flags = [*_BACK_END, f"-march=sm_{architecture}", *own, *clang.FROM_LLVM_CODE]
+                output, failure = self.clang.run(flags, "main.ll", folder)
+                log += failure
         ptx = None if output is None else clang.as_ptx(output)
         symbols = probes.kernel_symbols(ptx or "", program.kernels)
         return CompilerOutput(self.clang.name, ptx, log, symbols, folder, dependencies)

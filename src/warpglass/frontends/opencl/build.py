@@ -16,9 +16,9 @@ from warpglass.frontends.compiler import Compilation, CompilerInput, folder_with
 from warpglass.frontends.compiler_input import opencl_input
 from warpglass.frontends.includes import UserFiles, user_files
 from warpglass.frontends.libclc import Libclc, find_libclc
+from warpglass.frontends.llvm_fixups import mended
 from warpglass.frontends.opencl import built_ins
 from warpglass.frontends.opencl.language import LANGUAGE
-from warpglass.frontends.opencl.llvm_fixups import mended
 from warpglass.frontends.opencl.options import clang_flags
 from warpglass.frontends.opencl.ptx_fixups import fix_up
 from warpglass.frontends.opencl.signatures import Signature, read_signatures
@@ -28,9 +28,8 @@ from warpglass.support.errors import CompileError
 
 _WITH_INLINE_FUNCTIONS = "-fgnu89-inline"
 """Gives each of them code of its own, which C99 does not. For a header of many, that is slow."""
-_FOR_SIGNATURES = ("-S", "-emit-llvm", "-O0", "-g0", "-cl-kernel-arg-info")
+_FOR_SIGNATURES = (*clang.TO_LLVM_CODE, "-O0", "-g0", "-cl-kernel-arg-info")
 _AS_BITCODE = ("-c", "-emit-llvm", "-Xclang", "-disable-llvm-passes")
-_FROM_LLVM_CODE = ("-x", "ir", "-S", "-Xclang", "-disable-llvm-passes")
 _WITH_UNSEEN_DOUBLES = (
     *("-Xclang", "-cl-ext=+cl_khr_fp64,+__opencl_c_fp64", "-Ucl_khr_fp64", "-U__opencl_c_fp64"),
     "-cl-single-precision-constant",
@@ -39,7 +38,9 @@ _WITH_UNSEEN_DOUBLES = (
 _PASSES_BYTE_PAIRS = re.compile(
     r"^(define (?!.*_kernel void)|%\S+ = type ).*<2 x i8>", re.MULTILINE
 )
-_ALL_INLINED = """#pragma clang attribute push(__attribute__((always_inline)), apply_to = function)
+_ALL_INLINED = """#define noinline always_inline
+#define __noinline__ always_inline
+#pragma clang attribute push(__attribute__((always_inline)), apply_to = function)
 {}
 #pragma clang attribute pop
 """
@@ -126,9 +127,9 @@ def _compile(units: list[_Unit], user: UserFiles, library: Libclc) -> tuple[Buil
             for number, unit in enumerate(units[1:]):
                 (folder / f"{number}.bc").write_bytes(run(unit, *flags, *_AS_BITCODE)[0])
                 links += ["-Xclang", "-mlink-bitcode-file", "-Xclang", f"{number}.bc"]
-            llvm_code = run(units[0], "-S", "-emit-llvm", *flags, *links, *libraries)[0].decode()
+            llvm_code = run(units[0], *clang.TO_LLVM_CODE, *flags, *links, *libraries)[0].decode()
             unit = units[0].with_text(mended(llvm_code))
-            return clang.as_ptx(run(unit, *flags, *_FROM_LLVM_CODE)[0])
+            return clang.as_ptx(run(unit, *flags, *clang.FROM_LLVM_CODE)[0])
 
         ptx = linked(*flags)
         if undefined_functions(ptx) or any(f".entry {name}(" not in ptx for name in signatures):

@@ -3,23 +3,45 @@
 import re
 from collections import Counter
 
-_MASK = re.compile(r"^  %([\w.]+) = ([sz]ext) (?:nneg )?<2 x i1> (\S+) to <2 x i16>", re.MULTILINE)
+_MASK = re.compile(r"^  %([\w.]+) = ([sz]ext) (?:nneg )?<2 x i1> (\S+) to <2 x (\w+)>", re.M)
 _IN_PARTS = r"""  %first.\1 = extractelement <2 x i1> \3, i32 0
   %second.\1 = extractelement <2 x i1> \3, i32 1
-  %low.\1 = \2 i1 %first.\1 to i16
-  %high.\1 = \2 i1 %second.\1 to i16
-  %half.\1 = insertelement <2 x i16> poison, i16 %low.\1, i32 0
-  %\1 = insertelement <2 x i16> %half.\1, i16 %high.\1, i32 1"""
+  %low.\1 = \2 i1 %first.\1 to \4
+  %high.\1 = \2 i1 %second.\1 to \4
+  %half.\1 = insertelement <2 x \4> poison, \4 %low.\1, i32 0
+  %\1 = insertelement <2 x \4> %half.\1, \4 %high.\1, i32 1"""
 _TABLE_OF_TRIPLES = re.compile(r"^@.*<3 x \w+> (?:<|splat).*", re.MULTILINE)
 _TRIPLE = re.compile(r"(<3 x (\w+)> <[^<>]*)>")
 _STRUCTURE = re.compile(r"%(?:struct|union)\.[\w.$]+")
 _STRUCTURE_DEFINITION = re.compile(r"^(%\S+) = type (.*)", re.MULTILINE)
 _SYMBOL = re.compile(r"@[\w.$]+")
 _FUNCTION = re.compile(r"^define (?!.*_kernel void)[^@]*(@[\w.$]+)(?s:.*?)^\}$", re.MULTILINE)
+_ELEMENT_ADDRESS = re.compile(
+    r"(= getelementptr (?:inbounds |nusw |nuw )*)(?P<type>.*?)"
+    r"(, ptr (?:addrspace\(\d+\) )?(?:[%@][\w.$-]+|(?:getelementptr|addrspacecast) .*\)))"
+    r"(?=, .*%)"
+)
+"""One with an index that varies."""
 
 
 def mended(llvm_code: str) -> str:
-    return _with_split_masks(_with_padded_triples(_without_unused_functions(llvm_code)))
+    llvm_code = _with_padded_triples(_without_unused_functions(llvm_code))
+    return _with_distinct_strides(_with_split_masks(llvm_code))
+
+
+def _with_distinct_strides(llvm_code: str) -> str:
+    """The pass that merges accesses compares indices alone: it takes `p[i]` for `((char4 *)p)[i]`.
+
+    So each type gets an index of its own, which picks a member at offset 0.
+    """
+    numbers: dict[str, int] = {}
+
+    def numbered(address: re.Match[str]) -> str:
+        start, element, pointer = address.groups()
+        number = numbers.setdefault(element, len(numbers))
+        return f"{start}{{ {'{}, ' * number}[0 x {element}] }}{pointer}, i64 0, i32 {number}"
+
+    return _ELEMENT_ADDRESS.sub(numbered, llvm_code)
 
 
 def _without_unused_functions(llvm_code: str) -> str:
@@ -44,5 +66,5 @@ def _with_padded_triples(llvm_code: str) -> str:
 
 
 def _with_split_masks(llvm_code: str) -> str:
-    """Widens the outcome of comparing two `short2` or `half2` one component at a time."""
+    """Widens the outcome of comparing pairs one component at a time, as a `short2` needs."""
     return _MASK.sub(_IN_PARTS, llvm_code)
