@@ -99,6 +99,13 @@ def test_the_margin(warpglass, saved, times, status):
     assert ("takes 5.1% longer" in outcome.err) == status
 
 
+def test_a_reworded_note_on_validation_is_no_change_to_the_device(warpglass, saved):
+    keys = json.loads(Path("base.json").read_text())["origin"]["device_keys"]
+    saved("old.json", device_keys=keys | {"validation": "None yet.", "chip.cores": 1})
+    _, new = json.loads(warpglass("compare old.json base.json --json -").out)["profiles"]
+    assert new["changes"] == ["chip.cores: 1 -> 40"]
+
+
 def test_other_compilers_and_versions_are_warned_of(warpglass, saved):
     saved("[bold] old.json", compiler="NVRTC 1.0", warpglass="0.0.1")
     status, out, err = warpglass("compare '[bold] old.json' base.json")

@@ -63,7 +63,7 @@ def changed_keys(before: ProfileData, after: ProfileData) -> Iterator[str]:
     old_keys, new_keys = before.origin.device_keys, after.origin.device_keys
     keys = [*before.origin.overridden_keys, *after.origin.overridden_keys]
     if before.origin.device == after.origin.device:
-        keys += [key for key in old_keys if key in new_keys]
+        keys += [key for key in old_keys if key in new_keys and key != "validation"]
     else:
         keys += _HEADLINE_KEYS
     differing = [key for key in dict.fromkeys(keys) if _key(before, key) != _key(after, key)]
