@@ -36,6 +36,21 @@ def test_a_program_that_the_last_release_saved_opens_whole(warpglass):
         wg.Profile.load(OLD_PROGRAM)
 
 
+def test_an_old_programs_trace_is_that_of_its_one_recorded_launch(warpglass):
+    Path("one.json").write_text(json.dumps(json.loads(OLD_PROGRAM.read_text())["costliest"]))
+    assert warpglass(f"report '{OLD_PROGRAM}' --perfetto whole.trace").status == 0
+    assert warpglass("report one.json --perfetto one.trace").status == 0
+    assert Path("whole.trace").read_bytes() == Path("one.trace").read_bytes()
+
+
+def test_only_an_old_programs_first_launch_is_known_to_start_cold(warpglass):
+    assert "which start cold" in " ".join(warpglass(f"report '{OLD_PROGRAM}'").out.split())
+    stored = json.loads(OLD_PROGRAM.read_text())
+    stored["launches"].reverse()
+    Path("later.json").write_text(json.dumps(stored))
+    assert "L2 may start as earlier" in " ".join(warpglass("report later.json").out.split())
+
+
 def test_the_trace_nests_states_in_warps_and_sums_to_the_stalls(warpglass):
     warpglass(f"{LAUNCH} --json run.json --perfetto run.trace")
     events = json.loads(Path("run.trace").read_text())["traceEvents"]

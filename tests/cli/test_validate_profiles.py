@@ -10,6 +10,7 @@ import msgspec
 import numpy as np
 import pytest
 from msgspec.structs import replace
+from stored_formats import SAMPLES
 
 import warpglass as wg
 from warpglass.devices import accuracy
@@ -163,6 +164,19 @@ def test_an_unfair_comparison_is_warned_of(warpglass, save):
     Path("ncu.csv").write_text(details(hertz="1.41").replace('"8.0"', '"8.6"'))
     err = warpglass("validate app.json ncu.csv").err
     assert all(each in err for each in ("sm_86", "--cold-caches", "chip.clock_mhz=1410"))
+
+
+def test_what_an_old_programs_profile_lacks_is_warned_of(warpglass):
+    stored = json.loads((SAMPLES / "program-profile-0.1.json").read_text())
+    stored["launches"].reverse()
+    Path("app.json").write_text(json.dumps(stored))
+    Path("ncu.csv").write_text(
+        as_csv([(*IDENTITY, "gpu__time_duration.sum"), (*[""] * 6, "ns")])
+        + as_csv([(0, 77, "scattered(float *, int)", "(256, 1, 1)", "(1, 1, 1)", "8.0", 3000)])
+    )
+    err = " ".join(warpglass("validate app.json ncu.csv").err.split())
+    assert "no report on the kernels of 3 of its timed launches" in err
+    assert "may have warm caches" in err
 
 
 def flopbench(*rows):

@@ -23,6 +23,8 @@ def as_html(data: ProfileData | ProgramData) -> str:
 
 
 def as_trace(data: ProfileData | ProgramData) -> bytes:
-    if isinstance(data, ProgramData):
-        return program_perfetto.as_trace(data)
-    return perfetto.as_trace(data)
+    if not isinstance(data, ProgramData):
+        return perfetto.as_trace(data)
+    if data.timeline is None and data.costliest:  # in format 1, only that launch has a timeline
+        return perfetto.as_trace(data.costliest)
+    return program_perfetto.as_trace(data)

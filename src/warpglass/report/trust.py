@@ -8,6 +8,12 @@ from warpglass.report.vocabulary import Vocabulary
 from warpglass.results import ProfileData
 from warpglass.results.kernel_classes import classes_of
 
+_STARTS = {
+    False: ", which start cold",
+    True: "; L2 starts as earlier launches left it",
+    None: "; L2 may start as earlier launches left it",
+}
+
 
 def trust_notes(profile: ProfileData, terms: Vocabulary) -> Iterator[tuple[str, str]]:
     origin = profile.origin
@@ -17,9 +23,7 @@ def trust_notes(profile: ProfileData, terms: Vocabulary) -> Iterator[tuple[str, 
     else:
         yield "Counted", f"{counts}: exact for the simulated code."
     has_caches = any(origin.device_keys.get(f"{cache}.size_kib") for cache in ("l1", "l2"))
-    start = (
-        "; L2 starts as earlier launches left it" if profile.starts_warm else ", which start cold"
-    )
+    start = _STARTS[profile.starts_warm]
     modelled = f"times, stalls and caches{start}" if has_caches else "times and stalls"
     yield "Modelled", f"Machine instructions, {modelled}."
     if profile.launch.registers_from == "estimate":

@@ -140,8 +140,8 @@ class ProfileData(Struct, frozen=True, kw_only=True):
     detail: Detail | None = None
     is_advised: bool = False
     """Whether advice was sought, so that none means that none was found."""
-    starts_warm: bool = False
-    """Whether L2 held what earlier launches had left in it."""
+    starts_warm: bool | None = False
+    """Whether L2 held what earlier launches had left in it. None if that was not recorded."""
 
     @property
     def spread(self) -> float | None:

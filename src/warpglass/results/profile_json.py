@@ -73,12 +73,12 @@ def _with_kernels(program: ProgramData, costliest: ProfileData | None) -> Progra
         kernel = kernels[indices[launch.kernel]]
         kernel.launch_count = kernel.timed_count = kernel.launch_count + 1
         kernel.seconds += launch.seconds
-        is_detailed = costliest and (costliest.launch.kernel, costliest.cycles) == (
-            launch.kernel,
-            launch.cycles,
-        )
-        if is_detailed and not kernel.profile:
-            kernel.longest_launch, kernel.profile = number, costliest
+        if costliest is None or kernel.profile:
+            continue
+        if (costliest.launch.kernel, costliest.cycles) == (launch.kernel, launch.cycles):
+            is_cold = number == 1 or launch.sampled
+            kernel.profile = replace(costliest, starts_warm=False if is_cold else None)
+            kernel.longest_launch, launches[-1].spread = number, costliest.spread
     sample = any(each.sampled for each in launches)
     return replace(program, kernels=kernels, launches=launches, sample=sample)
 

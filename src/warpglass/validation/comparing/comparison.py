@@ -70,6 +70,11 @@ def compare(profiles: Sequence[Path], measurements: Path) -> Comparison:
         if not (launches := timed_launches(saved)):
             raise Error(f"{path} holds no timed launch.")
         whole = saved if isinstance(saved, ProgramData) else None
+        if whole and (left_out := len(whole.launches) - len(launches)):
+            comparison.warnings.append(
+                f"{path} has no report on the kernels of {left_out:,} of its timed launches, so "
+                "those count as only measured. Profile it again."
+            )
         program, measured = "", export
         if table:
             program, measured = flopbench.program_of(table, str(path), whole, launches)
@@ -98,8 +103,9 @@ def _unfairness(pairs: list[tuple[Simulated, Measured]]) -> Iterator[str]:
     origin, capability = pairs[0][0].profile.origin, pairs[0][1].capability
     if capability and capability != origin.device_keys["chip.compute_capability"]:
         yield f"is of {origin.device}, and the measured card is an sm_{capability}."
-    if any(ours.profile.starts_warm for ours, _ in pairs):
-        yield "has warm caches, which Nsight Compute empties by default. Add --cold-caches."
+    if starts := {ours.profile.starts_warm for ours, _ in pairs} - {False}:
+        has = "has" if True in starts else "may have"
+        yield f"{has} warm caches, which Nsight Compute empties by default. Add --cold-caches."
     clock, base = origin.device_keys[CLOCK_KEY], origin.device_keys.get("chip.base_clock_mhz")
     # A short launch's clock reads low, since its duration includes its start.
     measured = max((theirs for _, theirs in pairs), key=lambda each: each.seconds).clock_mhz
