@@ -1,4 +1,5 @@
-"""Scripts read our JSON, so a version of a format keeps every member that it has had."""
+"""Scripts read our JSON, so an answer keeps every member that a release has written. A release has
+a folder of samples, with one for each answer that it added or changed."""
 
 import json
 from pathlib import Path
@@ -6,10 +7,12 @@ from pathlib import Path
 SAMPLES = Path(__file__).with_name("formats")
 
 
-def assert_keeps_members(sample, text):
-    stored, written = json.loads((SAMPLES / sample).read_text()), json.loads(text)
-    assert written["format"] == stored["format"]
-    assert members(stored) - members(written) == set()
+def assert_keeps_members(name, text):
+    samples = [json.loads(path.read_text()) for path in SAMPLES.glob(f"*/{name}")]
+    written = json.loads(text)
+    assert written["format"] == max(each["format"] for each in samples)
+    for stored in samples:
+        assert members(stored) - members(written) == set()
 
 
 def members(value, path=""):

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from kernels import cuda
+from stored_formats import members
 
 import warpglass as wg
 
@@ -34,6 +35,7 @@ def test_each_stored_format_opens_whole(path):
     assert (loaded.cycles, loaded.metrics) == (stored["cycles"], stored["metrics"])
     assert [line.stalls for line in loaded.lines] == [line["stalls"] for line in stored["lines"]]
     assert stored["launch"]["kernel"] in str(loaded)
+    assert members(stored) <= members(json.loads(loaded.to_json()))
 
 
 @pytest.mark.parametrize(
@@ -46,7 +48,7 @@ def test_each_stored_format_opens_whole(path):
         (lambda text: text.replace('"cycles":', '"cycles":-', 1), "'cycles' is out of range"),
         (lambda text: text.replace('"cycles":', '"cycles":' + "9" * 400, 1), "out of range"),
         (lambda text: text.replace('"line":', '"line":' + "9" * 30), "line"),
-        (lambda text: text.replace('"format":1', '"format":99'), "Upgrade Warpglass"),
+        (lambda text: text.replace('"format":2', '"format":99'), "Upgrade Warpglass"),
     ],
 )
 def test_damaged_profile_is_refused(profile, tmp_path, damage, message):

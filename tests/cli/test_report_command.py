@@ -4,13 +4,15 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from stored_formats import SAMPLES
+from stored_formats import SAMPLES, members
 
 import warpglass as wg
+from warpglass.api.profile import read_saved
+from warpglass.results.profile_json import program_to_json
 
 LAUNCH = "profile example:saxpy --grid 1 --block 64 64 2 ones:64 ones:64"
 WITHOUT_DETAIL = Path(__file__).parent.parent / "api" / "profiles" / "format-1.json"
-OLD_PROGRAM = SAMPLES / "program-profile-0.1.json"
+OLD_PROGRAM = SAMPLES / "0.1.0/saved-program.json"
 
 
 def test_a_saved_profile_gives_the_same_views_as_the_run(warpglass):
@@ -22,9 +24,10 @@ def test_a_saved_profile_gives_the_same_views_as_the_run(warpglass):
         assert len({Path(name + suffix).read_bytes() for name in ("ran", "read é", "saved")}) == 1
 
 
-def test_a_program_that_the_last_release_saved_opens_whole(warpglass):
-    stored = json.loads(OLD_PROGRAM.read_text())
-    outcome = warpglass(f"report '{OLD_PROGRAM}' --require 'cycles>0 and program.copies==2'")
+@pytest.mark.parametrize("path", sorted(SAMPLES.glob("*/saved-program.json")))
+def test_a_program_that_a_release_saved_opens_whole(warpglass, path):
+    stored = json.loads(path.read_text())
+    outcome = warpglass(f"report '{path}' --require 'cycles>0 and program.copies==2'")
     assert outcome.status == 0
     for number, each in enumerate(stored["launches"], start=1):
         place, time = f"pipeline.cu:{each['location']['line']}", f"{each['seconds'] * 1e6:.3g} us"
@@ -33,7 +36,13 @@ def test_a_program_that_the_last_release_saved_opens_whole(warpglass):
     assert f"{stored['costliest']['cycles']:,} cycles" in outcome.out
     assert stored["costliest"]["advice"][0]["message"] in outcome.out
     with pytest.raises(wg.Error, match="a whole program"):
-        wg.Profile.load(OLD_PROGRAM)
+        wg.Profile.load(path)
+
+
+@pytest.mark.parametrize("path", sorted(SAMPLES.glob("*/saved-program.json")))
+def test_reading_a_saved_program_drops_no_member(path):
+    written = json.loads(program_to_json(read_saved(path)))
+    assert members(json.loads(path.read_text())) <= members(written)
 
 
 def test_an_old_programs_trace_is_that_of_its_one_recorded_launch(warpglass):

@@ -35,7 +35,7 @@ def test_table_json_and_plot(warpglass, folder, tmp_path):
     assert outcome.status == 0
     assert outcome.out.splitlines()[-1].split()[:2] == ["a100", "3"]
     assert "-20%" in outcome.out
-    assert_keeps_members("validate-1.json", (tmp_path / "points.json").read_text())
+    assert_keeps_members("validate.json", (tmp_path / "points.json").read_text())
     (score,) = json.loads((tmp_path / "points.json").read_text())["scores"]
     assert [each["predicted"] for each in score["points"]] == pytest.approx([2, 8, 2], rel=0.02)
     assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")

@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 import pytest
 from msgspec.structs import replace
-from stored_formats import SAMPLES
+from stored_formats import SAMPLES, assert_keeps_members
 
 import warpglass as wg
 from warpglass.devices import accuracy
@@ -128,6 +128,7 @@ EXPORTS = {
 def test_errors_by_kernel_and_class(warpglass, save, form):
     Path("ncu.csv").write_bytes(EXPORTS[form])
     status, out, err = warpglass("validate app.json ncu.csv --json -")
+    assert_keeps_members("validate-profiles.json", out)
     found = json.loads(out)
     assert (status, err, found["unmatched"]) == (0, "", [])
     count, twice = found["kernels"]
@@ -167,7 +168,7 @@ def test_an_unfair_comparison_is_warned_of(warpglass, save):
 
 
 def test_what_an_old_programs_profile_lacks_is_warned_of(warpglass):
-    stored = json.loads((SAMPLES / "program-profile-0.1.json").read_text())
+    stored = json.loads((SAMPLES / "0.1.0/saved-program.json").read_text())
     stored["launches"].reverse()
     Path("app.json").write_text(json.dumps(stored))
     Path("ncu.csv").write_text(

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from stored_formats import assert_keeps_members
 
 
 @pytest.fixture
@@ -22,6 +23,7 @@ def test_the_gate_has_no_noise_and_names_the_kernel_that_slowed(warpglass, saved
     assert len({each["seconds"] for each in same.data["profiles"]}) == 1
 
     slower = warpglass(f"compare {before} pipeline.cu --fail-if-slower 1% -- mixed 32")
+    assert_keeps_members("program-compare.json", json.dumps(slower.data))
     entry = slower.data["profiles"][1]
     assert (slower.status, entry["too_slow"]) == (1, True)
     assert entry["changes"] == ["arguments: mixed 1 -> mixed 32"]

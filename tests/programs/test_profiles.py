@@ -36,7 +36,7 @@ def test_events_give_the_predicted_times(warpglass, flag):
 
 def test_a_profile_lists_launches_and_details_the_costliest(warpglass, tmp_path):
     outcome = warpglass("profile calls.cu -- events")
-    assert_keeps_members("program-profile-1.json", json.dumps(outcome.data))
+    assert_keeps_members("program-profile.json", json.dumps(outcome.data))
     cold, warm = outcome.data["launches"]
     assert (cold["kernel"], cold["grid"], cold["block"]) == (
         "stream_through",
@@ -63,6 +63,11 @@ def test_a_long_list_of_launches_is_summed(warpglass):
 
 def test_a_plain_run_says_once_that_its_times_are_no_prediction(warpglass):
     assert warpglass("run calls.cu -- events").err.count("predicts nothing") == 1
+
+
+def test_a_checks_json_keeps_its_members(warpglass):
+    outcome = warpglass("check pipeline.cu -- fails")
+    assert_keeps_members("program-check.json", json.dumps(outcome.data))
 
 
 def test_json_on_standard_output_stands_alone(warpglass):

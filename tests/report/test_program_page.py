@@ -184,7 +184,7 @@ def test_a_huge_program_fits_in_5_mb_and_loses_no_command(show, pipeline, monkey
 
 
 def test_a_program_of_the_last_release_makes_a_page(show):
-    page = show(report.as_html(read_saved(SAMPLES / "program-profile-0.1.json")))
+    page = show(report.as_html(read_saved(SAMPLES / "0.1.0/saved-program.json")))
     assert re.search(r"scattered\s+3.*packed\s+3", page.inner_text("#kernels"), re.S)
     assert page.locator("#timed-launches tbody tr").count() == 6
     assert page.locator("#copies-and-memsets tbody tr").count() == 2

@@ -51,7 +51,7 @@ def test_csv_and_json_hold_every_point(product, tmp_path):
     expected = [(point.settings["device"], point.seconds) for point in product.points]
     assert [(row["device"], float(row["seconds"])) for row in rows] == expected
     assert [(row["settings"]["device"], row["seconds"]) for row in document["points"]] == expected
-    assert document["format"] == 1
+    assert document["format"] == 2
     with pytest.raises(wg.UnsupportedError, match=r"\.csv"):
         product.save(tmp_path / "all.xlsx")
 

@@ -22,10 +22,10 @@ from warpglass.observers import Mode, observer_for
 from warpglass.report.progress_display import ProgressDisplay
 from warpglass.report.sarif import as_sarif
 from warpglass.results.coverage import Gap
-from warpglass.results.program import PROGRAM_FORMAT
 from warpglass.results.suppression import Suppression
 from warpglass.support.errors import Error, KernelFault, explanation, is_own_failure
 
+_JSON_FORMAT = 1
 _STANDARD_ERROR = 2
 
 
@@ -116,7 +116,7 @@ def _finished_and_saved(flags: LaunchFlags, observer: Observer, sarif: str | Non
 
     def save(status: int, error: str | None = None) -> None:
         name = subject_name(flags)
-        about = {"format": PROGRAM_FORMAT, "program": name, "device": settings.device.name}
+        about = {"format": _JSON_FORMAT, "program": name, "device": settings.device.name}
         ending = {"status": status} | ({"error": error} if error else {})
         data, coverage = about | ending | {"findings": observer.findings}, observer.coverage
         data["reused_launches"] = observer.reused_count

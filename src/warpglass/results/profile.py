@@ -8,7 +8,8 @@ from msgspec import Struct
 from warpglass.results.detail import Detail, Positive
 from warpglass.results.findings import LineNumber, Location
 
-PROFILE_FORMAT = 1
+PROFILE_FORMAT = 2
+"""Of a launch's profile and of a program's. In format 1, every estimate had a `spread`."""
 
 Metrics = dict[str, int | float]
 """A figure that is not modelled, or has no meaning for the run, is absent."""

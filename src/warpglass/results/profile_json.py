@@ -21,7 +21,6 @@ class _Header(Struct):
     program: str | None = None
     error: str | None = None
     launches: msgspec.Raw = msgspec.Raw()
-    kernels: msgspec.Raw = msgspec.Raw()
 
 
 class _Costliest(Struct):
@@ -40,17 +39,17 @@ def program_to_json(program: ProgramData) -> bytes:
 def profile_from_json(text: str, origin: str) -> ProfileData | ProgramData:
     with _refusing(origin):
         header = msgspec.json.decode(text, type=_Header)
-        if header.format != PROFILE_FORMAT:
+        if not 1 <= header.format <= PROFILE_FORMAT:
             raise Error(
-                f"{origin} has profile format {header.format}, and this Warpglass reads format "
-                f"{PROFILE_FORMAT}. Upgrade Warpglass to open it."
+                f"{origin} has profile format {header.format}, and this Warpglass reads formats "
+                f"1 to {PROFILE_FORMAT}. Upgrade Warpglass to open it."
             )
         if header.program is None:
             return _checked(msgspec.json.decode(text, type=ProfileData))
         if not header.launches:
             raise Error(f"{origin} holds no times. Save it with `warpglass profile --json`.")
         program = msgspec.json.decode(text, type=ProgramData)
-        if not header.kernels:
+        if header.format == 1 and not program.kernels:
             program = _with_kernels(program, msgspec.json.decode(text, type=_Costliest).costliest)
         return _checked_program(program)
 
@@ -64,7 +63,7 @@ def _refusing(origin: str) -> Iterator[None]:
 
 
 def _with_kernels(program: ProgramData, costliest: ProfileData | None) -> ProgramData:
-    """For the files of Warpglass 0.1, which timed every launch and kept the profile of one."""
+    """For format 1, which timed every launch and kept the profile of one."""
     names = dict.fromkeys(each.kernel for each in program.launches)
     indices = {name: index for index, name in enumerate(names)}
     kernels, launches = list(map(KernelSummary, names)), []

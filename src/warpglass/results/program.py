@@ -7,9 +7,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from warpglass.results.findings import Finding, Location
-from warpglass.results.profile import Metrics, ProfileData, Shape, Stalls
-
-PROGRAM_FORMAT = 1
+from warpglass.results.profile import PROFILE_FORMAT, Metrics, ProfileData, Shape, Stalls
 
 Index = Annotated[int, Meta(ge=0)]
 
@@ -165,7 +163,7 @@ class Invocation(Struct, frozen=True):
 
 
 class ProgramData(Struct, frozen=True, kw_only=True):
-    format: int = PROGRAM_FORMAT
+    format: int = PROFILE_FORMAT
     program: str
     device: str
     status: int

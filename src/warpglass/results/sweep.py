@@ -6,7 +6,8 @@ from msgspec import UNSET, Struct, UnsetType
 
 from warpglass.results import Metrics, Shape
 
-SWEEP_FORMAT = 1
+SWEEP_FORMAT = 2
+"""In format 1, every point with a time had a `spread`."""
 
 Settings = dict[str, Any]
 """One point of a sweep: its macros, its device keys, "device" and "block"."""
