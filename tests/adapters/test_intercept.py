@@ -1,5 +1,6 @@
 import gc
 import json
+import pickle
 import subprocess
 import sys
 import tracemalloc
@@ -246,6 +247,13 @@ def test_the_profiles_of_an_intercept_do_not_stay_in_memory(monkeypatch):
         tracemalloc.stop()
     assert kept < 10 * 25_000
     assert len({each.profile.cycles for each in launches}) == 1
+
+
+def test_timed_launches_can_be_pickled_for_another_process():
+    with wg.intercept(mode="profile") as launches:
+        increment[1, 32](np.zeros(32, np.int32))
+    (launch,) = pickle.loads(pickle.dumps(launches))
+    assert launch.profile.metrics["global_store_transactions"] == 32 * 4 // 32
 
 
 def test_a_script_is_stopped_once_enough_are_timed(command):

@@ -1,11 +1,15 @@
 """Keeps any number of profiles in a fixed amount of memory."""
 
+import copy
 import os
 import pickle
 import threading
 import weakref
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 from tempfile import SpooledTemporaryFile
+from typing import Any
 
 from warpglass.api.profile import Profile
 
@@ -24,10 +28,23 @@ class ProfileStore:
         with self._lock:
             start = self._file.seek(0, os.SEEK_END)
             pickle.dump(profile, self._file)
-        return lambda: self._read(start)
+        return _StoredProfile(self, start)
 
-    def _read(self, start: int) -> Profile:
+    def read(self, start: int) -> Profile:
         with self._lock:
             self._file.seek(start)
             profile: Profile = pickle.load(self._file)
         return profile
+
+
+@dataclass(frozen=True)
+class _StoredProfile:
+    store: ProfileStore
+    start: int
+
+    def __call__(self) -> Profile:
+        return self.store.read(self.start)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle holds the profile itself, since another process cannot read the store."""
+        return partial, (copy.copy, self())
