@@ -77,6 +77,16 @@ def test_the_gate_sets_the_device_as_the_saved_profile_did(warpglass, saved):
     assert "2000 -> 500" in warpglass(f"{gate} --set dram.latency_cycles=500").out
 
 
+@pytest.mark.parametrize("name", ["mine", "t4"])
+def test_the_gate_asks_for_the_device_file_of_a_saved_profile(warpglass, saved, name):
+    Path(f"{name}.toml").write_text('format = 1\nextends = "t4"\nchip.cores = 2')
+    warpglass(f"profile gather.cu -DSTRIDE=1 {LAUNCH} --device {name}.toml --json own.json")
+    gate = f"compare own.json gather.cu -DSTRIDE=1 {LAUNCH}"
+    status, _, err = warpglass(gate)
+    assert (status, f"{name}.toml" in err) == (2, True)
+    assert warpglass(f"{gate} --device {name}.toml").out.endswith("B takes the same time as A.\n")
+
+
 def test_six_profiles_fit_in_80_columns_with_a_row_for_each_unit(warpglass, saved):
     profile = json.loads(Path("base.json").read_text())
     for number in range(6):

@@ -10,8 +10,9 @@ from warpglass.cli.examples import EXAMPLE_PREFIX
 from warpglass.cli.flags import Choices, LaunchFlags, Texts, chosen_device, values_in
 from warpglass.cli.launch import prepare
 from warpglass.cli.program_flags import SEPARATOR
-from warpglass.devices import DEFAULT_DEVICE
+from warpglass.devices import DEFAULT_DEVICE, device_names, load_device
 from warpglass.results import ProfileData
+from warpglass.results.profile import Origin
 from warpglass.support.errors import Error
 
 _FILE_SUFFIXES = ".cu", ".cuh", ".hip", ".cpp", ".cl", ".ptx", ".py", ".json"
@@ -70,7 +71,7 @@ def variants_of(
     """A kernel that is held against a saved profile runs on the same device, as it was set."""
     devices, kept = values_in(choices.devices) or [DEFAULT_DEVICE], []
     if saved and not choices.devices:
-        devices, figures = [saved.origin.device], saved.origin.device_keys
+        devices, figures = [_card_of(saved.origin)], saved.origin.device_keys
         kept = [f"{key}={json.dumps(figures.get(key))}" for key in saved.origin.overridden_keys]
     macros, keys = _combinations(choices.macro_values()), _combinations(choices.key_values())
     return [
@@ -83,6 +84,15 @@ def variants_of(
         )
         for kernel, device, defines, settings in itertools.product(kernels, devices, macros, keys)
     ]
+
+
+def _card_of(origin: Origin) -> str:
+    """A user's file may have a card's name, so the titles must agree too."""
+    name, title = origin.device, origin.device_keys.get("title")
+    is_retitled = "title" in origin.overridden_keys
+    if name in device_names() and (is_retitled or title == load_device(name)["title"]):
+        return name
+    raise Error(f"The saved profile is of a device file, {name}.toml. Give that with --device.")
 
 
 def _combinations(lists: dict[str, list[str]]) -> list[list[str]]:
