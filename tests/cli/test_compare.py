@@ -77,6 +77,16 @@ def test_the_gate_sets_the_device_as_the_saved_profile_did(warpglass, saved):
     assert "2000 -> 500" in warpglass(f"{gate} --set dram.latency_cycles=500").out
 
 
+@pytest.mark.parametrize("name", ["mine", "t4"])
+def test_the_gate_asks_for_the_device_file_of_a_saved_profile(warpglass, saved, name):
+    Path(f"{name}.toml").write_text('format = 1\nextends = "t4"\nchip.cores = 2')
+    warpglass(f"profile gather.cu -DSTRIDE=1 {LAUNCH} --device {name}.toml --json own.json")
+    gate = f"compare own.json gather.cu -DSTRIDE=1 {LAUNCH}"
+    status, _, err = warpglass(gate)
+    assert (status, f"{name}.toml" in err) == (2, True)
+    assert warpglass(f"{gate} --device {name}.toml").out.endswith("B takes the same time as A.\n")
+
+
 def test_six_profiles_fit_in_80_columns_with_a_row_for_each_unit(warpglass, saved):
     profile = json.loads(Path("base.json").read_text())
     for number in range(6):
@@ -97,6 +107,13 @@ def test_the_margin(warpglass, saved, times, status):
     assert outcome.status == status
     assert [each["too_slow"] for each in json.loads(outcome.out)["profiles"]] == [False, status]
     assert ("takes 5.1% longer" in outcome.err) == status
+
+
+def test_a_reworded_note_on_validation_is_no_change_to_the_device(warpglass, saved):
+    keys = json.loads(Path("base.json").read_text())["origin"]["device_keys"]
+    saved("old.json", device_keys=keys | {"validation": "None yet.", "chip.cores": 1})
+    _, new = json.loads(warpglass("compare old.json base.json --json -").out)["profiles"]
+    assert new["changes"] == ["chip.cores: 1 -> 40"]
 
 
 def test_other_compilers_and_versions_are_warned_of(warpglass, saved):

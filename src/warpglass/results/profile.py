@@ -8,7 +8,8 @@ from msgspec import Struct
 from warpglass.results.detail import Detail, Positive
 from warpglass.results.findings import LineNumber, Location
 
-PROFILE_FORMAT = 1
+PROFILE_FORMAT = 2
+"""Of a launch's profile and of a program's. In format 1, every estimate had a `spread`."""
 
 Metrics = dict[str, int | float]
 """A figure that is not modelled, or has no meaning for the run, is absent."""
@@ -140,8 +141,8 @@ class ProfileData(Struct, frozen=True, kw_only=True):
     detail: Detail | None = None
     is_advised: bool = False
     """Whether advice was sought, so that none means that none was found."""
-    starts_warm: bool = False
-    """Whether L2 held what earlier launches had left in it."""
+    starts_warm: bool | None = False
+    """Whether L2 held what earlier launches had left in it. None if that was not recorded."""
 
     @property
     def spread(self) -> float | None:
