@@ -90,6 +90,24 @@ def test_a_choice_between_vectors_uses_only_the_chosen_one(choice, used, kinds):
     assert [each.kind for each in findings] == kinds
 
 
+@pytest.mark.parametrize(("type", "dtype"), [("uchar", "u1"), ("float", "f4"), ("long", "i8")])
+def test_a_use_of_some_components_touches_no_others(type, dtype):
+    code = """
+    kernel void k(global T4 *out) {
+        local T4 tile;
+        int i = get_local_id(0);
+        if (i == 0) tile.wx = (T2)(4, 1);
+        if (i == 1) tile.y = 2;
+        if (i == 2) tile[i] = 3;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (i == 0) { tile = tile.wzyx; out[0].xyz = tile.xyz; out[1].odd += tile.hi; }
+        if (i == 1) { out[0].w = 9; out[1].even = 7; }
+    }""".replace("T4", f"{type}4").replace("T2", f"{type}2")
+    out = np.full(8, 10, dtype)
+    assert opencl(code).check(1, 3, (out,)) == []
+    assert out.tolist() == [4, 3, 2, 9, 7, 12, 7, 11]
+
+
 def test_images_with_samplers_from_the_source_and_from_an_argument():
     code = """
     constant sampler_t mirror = CLK_NORMALIZED_COORDS_TRUE | CLK_ADDRESS_MIRRORED_REPEAT | CLK_FILTER_NEAREST;

@@ -18,6 +18,7 @@ from warpglass.frontends.includes import UserFiles, user_files
 from warpglass.frontends.libclc import Libclc, find_libclc
 from warpglass.frontends.llvm_fixups import mended
 from warpglass.frontends.opencl import built_ins
+from warpglass.frontends.opencl.components import by_component
 from warpglass.frontends.opencl.language import LANGUAGE
 from warpglass.frontends.opencl.options import clang_flags
 from warpglass.frontends.opencl.ptx_fixups import fix_up
@@ -120,7 +121,8 @@ def _compile(units: list[_Unit], user: UserFiles, library: Libclc) -> tuple[Buil
         flags = ["-w", *["-target", "nvptx64-unknown-nvcl"] * (library.clang.version < (19,))]
         if any("-cl_khr_fp64" in each for each in units[0].program.flags):
             flags += _WITH_UNSEEN_DOUBLES
-        libraries = built_ins.link_flags(library, folder, is_debug="-g" in units[0].program.flags)
+        is_debug = "-g" in units[0].program.flags
+        libraries = built_ins.link_flags(library, folder, is_debug)
 
         def linked(*flags: str) -> str:
             links = []
@@ -128,6 +130,7 @@ def _compile(units: list[_Unit], user: UserFiles, library: Libclc) -> tuple[Buil
                 (folder / f"{number}.bc").write_bytes(run(unit, *flags, *_AS_BITCODE)[0])
                 links += ["-Xclang", "-mlink-bitcode-file", "-Xclang", f"{number}.bc"]
             llvm_code = run(units[0], *clang.TO_LLVM_CODE, *flags, *links, *libraries)[0].decode()
+            llvm_code = by_component(llvm_code) if is_debug else llvm_code
             unit = units[0].with_text(mended(llvm_code))
             return clang.as_ptx(run(unit, *flags, *clang.FROM_LLVM_CODE)[0])
 
