@@ -185,6 +185,17 @@ def test_bit_fields_vectors_and_the_macros_of_features_are_hips():
     assert out.tolist() == [0xB, 0xBC, 0xAB2D, 0x300, 10, 314, ~1, ~5 + 2]
 
 
+@pytest.mark.parametrize(
+    ("device", "doubles_atomics_shuffles"), [("mi210", 111), ("hd6970", 110), ("g80", 0)]
+)
+def test_the_macros_of_features_follow_the_device(device, doubles_atomics_shuffles):
+    out = np.full(1, -1, np.int32)
+    body = """*out = 100 * __HIP_ARCH_HAS_DOUBLES__ + 10 * __HIP_ARCH_HAS_GLOBAL_INT32_ATOMICS__
+        + __HIP_ARCH_HAS_WARP_SHUFFLE__;"""
+    kernel(body, device)(1, 1, (out,))
+    assert out[0] == doubles_atomics_shuffles
+
+
 def test_abort_ends_a_kernel():
     with pytest.raises(warpglass.KernelFault):
         kernel("if (t == 5) abort();")(1, 64, (np.zeros(64, np.int32),))

@@ -158,7 +158,8 @@ class Variant:
 
 
 def gpu_of(spec: Spec) -> frontends.Gpu:
-    return frontends.Gpu(spec.core.warp_size, spec.registers.llvm_processor)
+    lacks = tuple(key for key, has in asdict(spec.features).items() if not has)
+    return frontends.Gpu(spec.core.warp_size, spec.registers.llvm_processor, lacks)
 
 
 def source_for(source: frontends.Source, spec: Spec) -> frontends.Source:

@@ -17,10 +17,47 @@ OWN_ATTRIBUTES = dict(
 """Those of hipDeviceAttribute_t that CUDA lacks, by numbers that it does not use."""
 
 
+class Feature(NamedTuple):
+    member: str
+    """Of hipDeviceProp_t's `arch`."""
+    macro: str
+    is_present: bool
+
+
 class Gpu(NamedTuple):
     lanes: int = 32
     processor: str = ""
     """LLVM's name for it, if it is one of AMD's."""
+    lacks: tuple[str, ...] = ()
+    """The keys among its device file's features that are false."""
+
+    @property
+    def features(self) -> list[Feature]:
+        """In the order of the members."""
+        atomics, is_nvidias = "atomics" not in self.lacks, self.platform == "nvidia"
+        votes, shuffles = "votes" not in self.lacks, "shuffles" not in self.lacks
+        if not is_nvidias:  # wavefronts.h makes both of the instructions for sub-groups
+            votes = shuffles = shuffles or "sub_groups" not in self.lacks
+        rows = (
+            ("GlobalInt32Atomics", "GLOBAL_INT32_ATOMICS", atomics),
+            ("GlobalFloatAtomicExch", "GLOBAL_FLOAT_ATOMIC_EXCH", atomics),
+            ("SharedInt32Atomics", "SHARED_INT32_ATOMICS", atomics),
+            ("SharedFloatAtomicExch", "SHARED_FLOAT_ATOMIC_EXCH", atomics),
+            ("FloatAtomicAdd", "FLOAT_ATOMIC_ADD", atomics),
+            ("GlobalInt64Atomics", "GLOBAL_INT64_ATOMICS", atomics),
+            ("SharedInt64Atomics", "SHARED_INT64_ATOMICS", atomics),
+            ("Doubles", "DOUBLES", "fp64" not in self.lacks),
+            ("WarpVote", "WARP_VOTE", votes),
+            ("WarpBallot", "WARP_BALLOT", votes),
+            ("WarpShuffle", "WARP_SHUFFLE", shuffles),
+            ("FunnelShift", "WARP_FUNNEL_SHIFT", is_nvidias),
+            ("ThreadFenceSystem", "THREAD_FENCE_SYSTEM", True),
+            ("SyncThreadsExt", "SYNC_THREAD_EXT", is_nvidias),
+            ("SurfaceFuncs", "SURFACE_FUNCS", is_nvidias),
+            ("3dGrid", "3DGRID", True),
+            ("DynamicParallelism", "DYNAMIC_PARALLEL", False),
+        )
+        return [Feature(f"has{stem}", f"__HIP_ARCH_HAS_{name}__", has) for stem, name, has in rows]
 
     @property
     def platform(self) -> str:

@@ -26,13 +26,6 @@ _PUBLIC = {
 _OF_CUDA = {"hip_fp16": "cuda_fp16.h", "hip_complex": "cuComplex.h"}
 _VERSION_MACROS = "HIP_VERSION_MAJOR", "HIP_VERSION_MINOR", "HIP_VERSION_PATCH"
 _WIDTH_MACROS = "__AMDGCN_WAVEFRONT_SIZE", "__AMDGCN_WAVEFRONT_SIZE__"
-# Each names a macro, as in __HIP_ARCH_HAS_DOUBLES__.
-_FEATURES = """
-    GLOBAL_INT32_ATOMICS GLOBAL_FLOAT_ATOMIC_EXCH SHARED_INT32_ATOMICS SHARED_FLOAT_ATOMIC_EXCH
-    FLOAT_ATOMIC_ADD GLOBAL_INT64_ATOMICS SHARED_INT64_ATOMICS DOUBLES WARP_VOTE WARP_BALLOT
-    WARP_SHUFFLE THREAD_FENCE_SYSTEM 3DGRID
-""".split()
-_NVIDIAS_FEATURES = "WARP_FUNNEL_SHIFT", "SYNC_THREAD_EXT", "SURFACE_FUNCS"
 _WIDE_FUNCTIONS = "shfl shfl_up shfl_down shfl_xor ballot any all match_any match_all".split()
 _REDUCTIONS = [f"reduce_{name}" for name in "add min max and or xor".split()]
 _WIDE_NAMES = {
@@ -88,26 +81,25 @@ def _switches(gpu: Gpu) -> dict[str, str]:
     }
 
 
-def _feature_macros(gpu: Gpu) -> dict[str, int]:
-    """As a kernel sees them."""
-    has = dict.fromkeys(_FEATURES, 1) | {"DYNAMIC_PARALLEL": 0}
-    has |= dict.fromkeys(_NVIDIAS_FEATURES, int(gpu.platform == "nvidia"))
-    return {f"__HIP_ARCH_HAS_{name}__": value for name, value in has.items()}
-
-
 def _macros(gpu: Gpu) -> Iterator[str]:
-    always = dict(zip(_VERSION_MACROS, VERSION, strict=True))
+    always: dict[str, int | str] = dict(zip(_VERSION_MACROS, VERSION, strict=True))
     always |= {f"__HIP_PLATFORM_{gpu.platform.upper()}__": 1, f"{OWN_PREFIX}{gpu.platform}": 1}
     always[f"{OWN_PREFIX}lanes"] = gpu.lanes
     always[f"{OWN_PREFIX}wall_clock_khz"] = WALL_CLOCK_KHZ
-    always |= dict.fromkeys(_feature_macros(gpu), 0)
-    in_hipcc, in_kernels = {"__HIPCC__": 1}, {"__HIP_DEVICE_COMPILE__": 1, **_feature_macros(gpu)}
+    always[f"{OWN_PREFIX}features"] = ", ".join(each.member for each in gpu.features)
+    features = {each.macro: int(each.is_present) for each in gpu.features}
+    always |= dict.fromkeys(features, 0)
+    in_hipcc, in_kernels = {"__HIPCC__": 1}, {"__HIP_DEVICE_COMPILE__": 1, **features}
     if gpu.platform == "amd":
         in_hipcc |= {"__HIP__": 1, **dict.fromkeys(_WIDTH_MACROS, gpu.lanes)}
     if generation := gpu.generation:
         families = "AMDGCN", "AMDGPU", gpu.architecture, f"GFX{generation[0]}"
         in_kernels |= {f"__{name}__": 1 for name in families}
-    groups = {"#if 1": always, "#ifdef __CUDACC__": in_hipcc, "#ifdef __CUDA_ARCH__": in_kernels}
-    for condition, macros in groups.items():
+    groups = (
+        ("#if 1", always),
+        ("#ifdef __CUDACC__", in_hipcc),
+        ("#ifdef __CUDA_ARCH__", in_kernels),
+    )
+    for condition, macros in groups:
         definitions = (f"#undef {name}\n#define {name} {value}" for name, value in macros.items())
         yield from (condition, *definitions, "#endif")

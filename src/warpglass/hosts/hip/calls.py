@@ -11,7 +11,7 @@ from warpglass.driver.allocations import Allocation, Kind
 from warpglass.driver.pools import Pool
 from warpglass.driver.properties import properties
 from warpglass.driver.status import Status
-from warpglass.frontends.hip.gpu import OWN_ATTRIBUTES, WALL_CLOCK_KHZ
+from warpglass.frontends.hip.gpu import OWN_ATTRIBUTES, WALL_CLOCK_KHZ, Gpu
 from warpglass.frontends.hip.names import hip_name, in_hips_words
 from warpglass.hosts.cuda_runtime.call import Call
 from warpglass.hosts.cuda_runtime.calls.copies import issue_fill
@@ -23,7 +23,7 @@ from warpglass.hosts.process.signatures import Int
 from warpglass.results import Finding, FindingKind
 from warpglass.support.errors import UnsupportedError
 
-_OWN_PROPERTIES = struct.Struct("256sQii17Iii")
+_OWN_PROPERTIES = struct.Struct(f"256sQii{len(Gpu().features)}Iii")
 """The members that runtime_api.h adds to make hipDeviceProp_t."""
 _OWN_ANSWERS = {"FineGrainSupport": 1, "ImageSupport": 1, "WallClockRate": WALL_CLOCK_KHZ}
 """The other attributes that CUDA lacks are 0."""
@@ -87,16 +87,11 @@ def get_properties(call: Call, cudas: int, hips: int, ordinal: Int) -> None:
     known = properties(call.device, call.process.platform.gpu(ordinal)) | _generation(call.device)
     structure = call.program.declarations.device_properties(call.version[0])
     call.memory.write(cudas, bytes(structure(**known)))
-    spec, has = call.device.spec, call.device.spec.features
-    has_votes, has_shuffles = has.votes or has.sub_groups, has.shuffles or has.sub_groups
-    is_nvidias = not _is_amds(call.device)
+    gpu = gpu_of(call.device.spec)
     own = _OWN_PROPERTIES.pack(
-        gpu_of(spec).architecture.encode()[:255],
+        gpu.architecture.encode()[:255],
         *(known[key] for key in ("sharedMemPerMultiprocessor", "clockRate", "warpSize")),
-        *[has.atomics] * 7,
-        *(has.fp64, has_votes, has_votes, has_shuffles),
-        *(is_nvidias, True, is_nvidias, is_nvidias, True),  # as the macros in headers.py
-        False,  # dynamic parallelism
+        *(each.is_present for each in gpu.features),
         *(0, 0),  # the host cannot reach the device's memory, and the chip has no revisions
     )
     call.memory.write(hips, own)

@@ -41,13 +41,7 @@ __warpglass_extension(hipDeviceProp_t, cudaDeviceProp,
     size_t maxSharedMemoryPerMultiProcessor;
     int clockInstructionRate;
     int __warpSize;  // the name that kernels' files have for warpSize
-    struct {
-        unsigned hasGlobalInt32Atomics, hasGlobalFloatAtomicExch, hasSharedInt32Atomics,
-            hasSharedFloatAtomicExch, hasFloatAtomicAdd, hasGlobalInt64Atomics,
-            hasSharedInt64Atomics, hasDoubles, hasWarpVote, hasWarpBallot, hasWarpShuffle,
-            hasFunnelShift, hasThreadFenceSystem, hasSyncThreadsExt, hasSurfaceFuncs, has3dGrid,
-            hasDynamicParallelism;
-    } arch;
+    struct { unsigned __warpglass_features; } arch;
     int isLargeBar, asicRevision;
 );
 __warpglass_extension(hipPointerAttribute_t, cudaPointerAttributes, int isManaged;);
