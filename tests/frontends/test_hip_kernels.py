@@ -152,11 +152,14 @@ def test_code_that_follows_the_device_is_clean(device, body):
         (
             "v = __builtin_amdgcn_mfma_f32_4x4x1f32(1, 2, 3, 0, 0, 0);",
             UnsupportedError,
-            "kernel.hip:3: AMD's matrix built-in __builtin_amdgcn_mfma_f32_4x4x1f32 is not",
+            "kernel.hip:3: AMD's matrix built-ins are not supported .here __builtin_amdgcn_mfma_f32",
         ),
         ("#include <rocwmma/rocwmma.hpp>", UnsupportedError, "ROCm's rocwmma/rocwmma.hpp is not"),
         ("_Float16 half = v;", UnsupportedError, "clang's type _Float16 is not"),
-        ("v = __hip_ds_swizzle(v, 31);", UnsupportedError, "AMD's built-in __hip_ds_swizzle is"),
+        ("v = __hip_ds_swizzle(v, 31);", UnsupportedError, "__hip_ds_swizzle is none of AMD's"),
+        ("v = hipMemcpyHtoA(0);", UnsupportedError, "HIP's hipMemcpyHtoA is not"),
+        ("v = hipModuleLoad(0);", UnsupportedError, "hipModule calls are not .*hipModuleLoad"),
+        ("#include <hip/hip_fp8.h>", UnsupportedError, "ROCm's hip/hip_fp8.h is not"),
         (
             "typedef int four __attribute__((ext_vector_type(4))); *out = sizeof(four);",
             UnsupportedError,
@@ -168,6 +171,21 @@ def test_code_that_follows_the_device_is_clean(device, body):
 def test_what_only_amds_compiler_has_is_refused_by_name(body, error, message):
     with pytest.raises(error, match=message):
         kernel(body)(1, 64, (np.zeros(64, np.int32),))
+
+
+@pytest.mark.parametrize(
+    "typo",
+    [
+        "v = hipMemcpyHostToDevise;",
+        "v = hipDeviceAttributeWarpSise;",
+        "v = hipExtents;",
+        "#include <hip/hip_runtim.h>",
+        '#include "hipblas_helpers.h"',
+    ],
+)
+def test_a_typo_gets_the_compilers_own_error(typo):
+    with pytest.raises(CompileError, match=r"is undefined|open source file"):
+        kernel(typo)
 
 
 def test_bit_fields_vectors_and_the_macros_of_features_are_hips():
