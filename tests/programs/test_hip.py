@@ -5,6 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from warpglass.devices import load_device
+from warpglass.hosts.hip.conventions import rocms_conventions
+
 DEMO = Path(__file__).parents[2] / "demos" / "wave_sum.hip"
 FAULTS = """
 __global__ void touch(char *pages) { pages[threadIdx.x << 16]++; }
@@ -66,6 +69,64 @@ def test_what_cuda_has_no_name_for_gives_hips_answers(warpglass):
     assert outcome.message("too far").startswith("hipMemsetD32 ")
     assert "which HIP did not allocate" in outcome.message("not ours")
     assert "It works, but" in outcome.message("pinned")
+
+
+ROCMS_ANSWERS = [
+    "0 visible",
+    "priorities 1 -1 -1, versions 30 2",
+    "hipErrorInvalidValue hipErrorInvalidConfiguration hipErrorLaunchFailure"
+    " hipErrorInvalidConfiguration hipSuccess launches",
+]
+ANSWERS = {
+    "mi210": [*ROCMS_ANSWERS, "16384 8192 8192 256 hipSuccess hipErrorInvalidValue textures"],
+    "mi300x": [*ROCMS_ANSWERS, "0 0 0 0 hipErrorNotSupported hipErrorNotSupported textures"],
+    "a100": [
+        "0 visible",
+        "priorities 0 -5 -3, versions 80 80",
+        "hipErrorInvalidConfiguration hipErrorInvalidConfiguration hipErrorLaunchOutOfResources"
+        " hipSuccess launches",
+        "131072 16384 2048 32 hipSuccess hipSuccess textures",
+    ],
+}
+"""AMD's are from the sources of ROCm 6.3's CLR and ROCr."""
+
+
+@pytest.mark.exhaustive(every=3)
+@pytest.mark.parametrize("device", ANSWERS)
+def test_each_platform_gives_its_own_runtimes_answers(warpglass, device):
+    outcome = warpglass(f"run --device {device} hip_conventions.hip")
+    assert outcome.out.splitlines() == ANSWERS[device]
+
+
+@pytest.mark.parametrize(
+    ("variables", "gpus"),
+    [
+        ({}, [0, 1, 2, 3]),
+        ({"CUDA": "2"}, [2]),
+        ({"HIP": "3,1", "CUDA": "2"}, [3, 1]),
+        ({"HIP": "", "CUDA": "2"}, []),
+        ({"HIP": "1,1,0,7,2"}, [1, 0]),
+        ({"ROCR": "1, 3,1,0"}, [1, 3]),
+        ({"ROCR": "3,2", "HIP": "1,2,0"}, [2]),
+        ({"ROCR": ""}, []),
+    ],
+)
+def test_rocms_variables_choose_the_gpus(variables, gpus):
+    device = load_device("mi210")
+    environment = {f"{name}_VISIBLE_DEVICES": value for name, value in variables.items()}
+    assert rocms_conventions(device).visible(device, 4, environment.get).gpus == gpus
+
+
+@pytest.mark.exhaustive
+def test_a_program_that_only_gcc_has_built_follows_hips_variable(warpglass, project):
+    Path("count.c").write_text(
+        "#include <hip/hip_runtime_api.h>\nint main() { int n; hipGetDeviceCount(&n); return n; }"
+    )
+    script = (
+        "gcc -Wl,--as-needed $(hipconfig -C) count.c -lamdhip64"
+        " && HIP_VISIBLE_DEVICES=2,0 ./a.out; echo $?"
+    )
+    assert warpglass(f"run --device mi210 --gpus 3 -- sh -c '{script}'").out == "2\n"
 
 
 @pytest.mark.exhaustive

@@ -1,12 +1,11 @@
 """All that the driver keeps for one process: a context on each GPU, and what those share."""
 
 import functools
-import re
-from collections.abc import Callable
 
 from warpglass.devices import Device
 from warpglass.driver.allocations import Allocations, Host
 from warpglass.driver.commands import Command, Stream
+from warpglass.driver.conventions import Conventions, Getenv, Visible
 from warpglass.driver.events import INTERPROCESS, Event
 from warpglass.driver.graphs.capture import Captures, Position
 from warpglass.driver.graphs.graph import NodeKind, Operation
@@ -16,7 +15,6 @@ from warpglass.driver.observer import Observer
 from warpglass.driver.polling import Polling
 from warpglass.driver.pools import Pools
 from warpglass.driver.program_context import ProgramContext
-from warpglass.driver.properties import gpu_uuid
 from warpglass.driver.reuse.repeats import Repeats
 from warpglass.driver.status import Failure, Status
 from warpglass.driver.streams import Streams
@@ -32,12 +30,13 @@ class Platform:
         device: Device,
         observer: Observer,
         gpu_count: int = 1,
-        getenv: Callable[[str], str | None] = lambda name: None,
+        getenv: Getenv = lambda name: None,
         reuses_work: bool = False,
     ) -> None:
         """To reuse work, the host must mark all that it writes in an `Allocation`."""
         self._reuses_work = reuses_work
         self.device, self.observer, self._getenv = device, observer, getenv
+        self.conventions = Conventions()
         self.contexts = [ProgramContext(gpu) for gpu in range(gpu_count)]
         """By `gpu`."""
         memories = [context.memory for context in self.contexts]
@@ -53,13 +52,18 @@ class Platform:
         self.captures, self.polling = Captures(), Polling(self.streams)
 
     @functools.cached_property
+    def _visible(self) -> Visible:
+        """A program may set the variables until it first needs this."""
+        return self.conventions.visible(self.device, len(self.contexts), self._getenv)
+
+    @functools.cached_property
     def visible(self) -> list[int]:
-        """The `gpu` of each ordinal. A program may set the variable until it first needs this."""
-        return visible_gpus(self.device, len(self.contexts), self._getenv("CUDA_VISIBLE_DEVICES"))
+        """The `gpu` of each ordinal."""
+        return self._visible.gpus
 
     def gpu(self, ordinal: int) -> int:
         if not self.visible:
-            reason = "finds no device, since CUDA_VISIBLE_DEVICES names none that there is"
+            reason = f"finds no device, since {self._visible.variable} names none that there is"
             raise Failure(Status.NO_DEVICE, reason)
         if ordinal not in range(count := len(self.visible)):
             there = "is only 0" if count == 1 else f"are only 0 to {count - 1}"
@@ -127,19 +131,3 @@ class Platform:
         if gpu not in (owner := self.allocations.owners[peer]).peers:
             raise Failure(Status.PEER_ACCESS_NOT_ENABLED, "is given a peer that was not enabled")
         self.allocations.set_peers(owner, owner.peers - {gpu})
-
-
-def visible_gpus(device: Device, count: int, setting: str | None) -> list[int]:
-    """By the value of CUDA_VISIBLE_DEVICES. Its list ends at the first entry that names no GPU."""
-    if setting is None:
-        return list(range(count))
-    gpus: list[int] = []
-    for entry in map(str.strip, setting.split(",")):
-        if number := re.match(r"[0-9]{1,9}", entry):
-            named = [gpu for gpu in range(count) if gpu == int(number[0])]
-        else:
-            named = [gpu for gpu in range(count) if gpu_uuid(device, gpu).startswith(entry)]
-        if len(named) != 1 or not (number or entry.startswith("GPU-")):
-            break
-        gpus += named
-    return gpus if len(set(gpus)) == len(gpus) else []

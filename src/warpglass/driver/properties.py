@@ -117,11 +117,14 @@ def pci_bus_id(device: Device, gpu: int) -> str:
 
 
 def attribute(device: Device, name: str, gpu: int = 0) -> int | None:
+    return attribute_among(properties(device, gpu), name)
+
+
+def attribute_among(known: dict[str, Any], name: str) -> int | None:
     """By the runtime's spelling, as in MaxBlockDimX, or the driver's, as in MAX_BLOCK_DIM_X."""
-    known = properties(device, gpu)
-    values = {key: value for key, value in known.items() if isinstance(value, int)}
+    values = texture_limits.as_attributes()
+    values |= {key: value for key, value in known.items() if isinstance(value, int)}
     values |= {attribute: known[key] for attribute, key in _ATTRIBUTE_NAMES.items()}
-    values |= texture_limits.as_attributes()
     for axis, block, grid in zip("XYZ", known["maxThreadsDim"], known["maxGridSize"], strict=True):
         values |= {f"MaxBlockDim{axis}": block, f"MaxGridDim{axis}": grid}
     wanted = name.replace("_", "").lower()

@@ -43,7 +43,8 @@ _IRREGULAR_ATTRIBUTES = """
     SharedMemPerMultiprocessor:MaxSharedMemoryPerMultiprocessor
     ReservedSharedMemPerBlock:ReservedSharedMemoryPerBlock
     PersistingL2CacheMaxSize:MaxPersistingL2CacheSize
-    AccessPolicyMaxWindowSize:MaxAccessPolicyWindowSize
+    AccessPolicyMaxWindowSize:MaxAccessPolicyWindowSize MaxSurface1D:MaxSurface1DWidth
+    MaxTexture1DLinear:MaxTexture1DLinearWidth MaxTextureCubemap:MaxTextureCubemapWidth
 """
 _RENAMED = {
     f"{cuda}{pair.split(':')[1]}": f"{hip}{pair.split(':')[0]}"

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 
 from warpglass.driver.commands import Command, Stream
+from warpglass.driver.conventions import Conventions
 from warpglass.driver.program_context import ProgramContext
 from warpglass.driver.status import Failure, Status
 from warpglass.hosts.cuda_runtime.exports import Export
@@ -69,6 +70,10 @@ class Call:
         """Of the runtime that the program was built with. Its library tells only the major one."""
         major, minor = self.program.toolkit.version
         return (major, minor) if self._message.version in (0, major) else (self._message.version, 0)
+
+    @property
+    def conventions(self) -> Conventions:
+        return self.process.platform.conventions
 
     @property
     def context(self) -> ProgramContext:

@@ -7,7 +7,6 @@ from warpglass.driver.status import Failure, Status
 from warpglass.driver.textures.arrays import Array, MipmappedArray, Shape
 from warpglass.driver.textures.descriptors import Image, Sampler, rows_at
 from warpglass.driver.textures.formats import TexelFormat
-from warpglass.driver.textures.limits import ADDRESS_ALIGNMENT, LIMITS, ROW_ALIGNMENT, fits
 from warpglass.engine.textures import AddressMode, ChannelKind, Level, Usage
 from warpglass.hosts.cuda_runtime.call import Call
 from warpglass.hosts.cuda_runtime.texel_formats import CHANNEL_COUNTS
@@ -36,7 +35,17 @@ def invalid(reason: str, status: Status = Status.INVALID_VALUE) -> Failure:
     return Failure(status, reason, FindingKind.FAILED_CALL)
 
 
+def texture_limits(call: Call) -> dict[str, dict[str, int]]:
+    if not call.conventions.texture_limits:
+        reason = (
+            f"needs arrays or textures, and {call.device.name} has none (features.hip_textures)"
+        )
+        raise Failure(Status.NOT_SUPPORTED, reason)
+    return call.conventions.texture_limits
+
+
 def image_of(call: Call, resource: Resource) -> Image:
+    limits, conventions = texture_limits(call), call.conventions
     kind, start, format, width, height, pitch = resource
     if kind == ResourceKind.ARRAY:
         return call.process.behind(start, Array).image()
@@ -45,20 +54,19 @@ def image_of(call: Call, resource: Resource) -> Image:
     if format is None:
         raise invalid(f"cannot take {kind} as a type of resource")
     allocation = allocation_at(call, start)
-    if (start - allocation.address) % ADDRESS_ALIGNMENT:
-        raise invalid(
-            f"needs an address that is a multiple of {ADDRESS_ALIGNMENT} (textureAlignment)"
-        )
+    if (start - allocation.address) % (alignment := conventions.texture_alignment):
+        raise invalid(f"needs an address that is a multiple of {alignment} (textureAlignment)")
+    alignment = conventions.texture_pitch_alignment
     limit = "Texture2DLinear"
     if kind == ResourceKind.LINEAR:
         limit, width, height = "Texture1DLinear", width // format.bytes, 1
-    elif pitch % ROW_ALIGNMENT or not width * format.bytes <= pitch <= LIMITS[limit]["Pitch"]:
+    elif pitch % alignment or not width * format.bytes <= pitch <= limits[limit]["Pitch"]:
         raise invalid(
             f"is given a pitch of {pitch:,} for rows of {width * format.bytes:,} bytes. It must "
-            f"hold one, and be a multiple of {ROW_ALIGNMENT} (texturePitchAlignment)"
+            f"hold one, and be a multiple of {alignment} (texturePitchAlignment)"
         )
-    if not (width and height and fits(Shape(width, height), limit)):
-        most = list(LIMITS[limit].values())
+    if not (width and height and conventions.fits(Shape(width, height), limit)):
+        most = list(limits[limit].values())
         raise invalid(f"is given {width:,} by {height:,} texels, and max{limit} is {most}")
     return Image(allocation.name, format, [rows_at(start, width, height, 1, pitch)])
 

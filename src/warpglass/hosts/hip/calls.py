@@ -2,6 +2,7 @@
 
 import re
 import struct
+from typing import Any
 
 from msgspec import structs
 
@@ -15,25 +16,33 @@ from warpglass.frontends.hip.gpu import OWN_ATTRIBUTES, WALL_CLOCK_KHZ, Gpu
 from warpglass.frontends.hip.names import hip_name, in_hips_words
 from warpglass.hosts.cuda_runtime.call import Call
 from warpglass.hosts.cuda_runtime.calls.copies import issue_fill
-from warpglass.hosts.cuda_runtime.calls.device import get_attribute, get_error_string
+from warpglass.hosts.cuda_runtime.calls.device import get_error_string, put_attribute
+from warpglass.hosts.cuda_runtime.calls.kernels import VERSIONS_OFFSET, get_attributes
 from warpglass.hosts.cuda_runtime.calls.memory import free
 from warpglass.hosts.cuda_runtime.exports import exported
 from warpglass.hosts.cuda_runtime.transfers import Fill
+from warpglass.hosts.hip.conventions import reported_limits, rocms_conventions
 from warpglass.hosts.process.signatures import Int
 from warpglass.results import Finding, FindingKind
 from warpglass.support.errors import UnsupportedError
 
 _OWN_PROPERTIES = struct.Struct(f"256sQii{len(Gpu().features)}Iii")
 """The members that runtime_api.h adds to make hipDeviceProp_t."""
-_OWN_ANSWERS = {"FineGrainSupport": 1, "ImageSupport": 1, "WallClockRate": WALL_CLOCK_KHZ}
-"""The other attributes that CUDA lacks are 0."""
+_OWN_ANSWERS = {"FineGrainSupport": 1, "WallClockRate": WALL_CLOCK_KHZ}
+"""The other attributes that CUDA lacks are 0, but for ImageSupport."""
+_ROCMS_GRID = 2**31 - 1, 65536, 65536
+"""As it reports that. What it enforces is the threads along each axis."""
+_ROCMS_VERSIONS = 30, 2
+"""Every kernel's ptxVersion, and its binaryVersion, which numbers the ABI."""
 
 
 @exported("__hipStart", survives_faults=True)
 def start(call: Call, lanes: Int) -> None:
-    """Each file that hipcc has compiled calls this before main."""
+    """Each file that uses HIP calls this before main, with no lanes if it can have no kernels."""
     call.program.observer.reword = _in_hips_words
-    if lanes != (width := call.device.spec.core.warp_size):
+    if _is_amds(call.device):
+        call.process.platform.conventions = rocms_conventions(call.device)
+    if lanes and lanes != (width := call.device.spec.core.warp_size):
         raise UnsupportedError(
             f"{call.process.name} was built for a warpSize of {lanes}, and this device's is "
             f"{width}. Rebuild it for the device, as with make -B."
@@ -84,7 +93,7 @@ def fill(call: Call, target: int, value: Int, count: int, stream: int = 0) -> No
 
 @exported("__hipGetDeviceProperties", survives_faults=True)
 def get_properties(call: Call, cudas: int, hips: int, ordinal: Int) -> None:
-    known = properties(call.device, call.process.platform.gpu(ordinal)) | _generation(call.device)
+    known = properties(call.device, call.process.platform.gpu(ordinal)) | _rocms_answers(call)
     structure = call.program.declarations.device_properties(call.version[0])
     call.memory.write(cudas, bytes(structure(**known)))
     gpu = gpu_of(call.device.spec)
@@ -101,19 +110,38 @@ def get_properties(call: Call, cudas: int, hips: int, ordinal: Int) -> None:
 def get_device_attribute(call: Call, result: int, number: Int, ordinal: Int) -> None:
     if number in OWN_ATTRIBUTES:
         call.process.platform.gpu(ordinal)
-        call.memory.put(result, "i", _OWN_ANSWERS.get(OWN_ATTRIBUTES[number], 0))
+        answers = {**_OWN_ANSWERS, "ImageSupport": bool(call.conventions.texture_limits)}
+        call.memory.put(result, "i", answers.get(OWN_ATTRIBUTES[number], 0))
         return
-    get_attribute(call, result, number, ordinal)
-    name = call.program.declarations.names("cudaDeviceAttr")[number]
-    key = name.removeprefix("cudaDevAttrComputeCapability").lower()
-    if key in (generation := _generation(call.device)):
-        call.memory.put(result, "i", generation[key])
+    put_attribute(call, result, number, ordinal, _rocms_answers(call))
+
+
+@exported("__hipFuncGetAttributes")
+def get_kernel_attributes(call: Call, result: int, stub: int) -> None:
+    """Thrust still gets CUDA's versions, by CUDA's call, and chooses its algorithms by them."""
+    get_attributes(call, result, stub)
+    if _is_amds(call.device):
+        call.memory.put(result + VERSIONS_OFFSET, "2i", *_ROCMS_VERSIONS)
 
 
 def _is_amds(device: Device) -> bool:
     return gpu_of(device.spec).platform == "amd"
 
 
-def _generation(device: Device) -> dict[str, int]:
-    """AMD's own numbers, in place of the compute capability that its PTX is made for."""
-    return dict(zip(("major", "minor"), gpu_of(device.spec).generation or (), strict=False))
+def _rocms_answers(call: Call) -> dict[str, Any]:
+    """The properties and attributes that differ from CUDA's, such as the architecture's numbers."""
+    if not _is_amds(call.device):
+        return {}
+    conventions, spec = call.conventions, call.device.spec
+    has_textures = bool(conventions.texture_limits)
+    alignment = conventions.texture_alignment * has_textures
+    limits = reported_limits(conventions)
+    sizes = {name: tuple(axes.values()) for name, axes in limits.items()}
+    return {
+        **dict(zip(("major", "minor"), gpu_of(spec).generation or (), strict=False)),
+        **{f"max{name}": each if each[1:] else each[0] for name, each in sizes.items()},
+        **{f"Max{name}{axis}": most for name in limits for axis, most in limits[name].items()},
+        **dict.fromkeys(("textureAlignment", "surfaceAlignment"), alignment),
+        "texturePitchAlignment": conventions.texture_pitch_alignment * has_textures,
+        "maxGridSize": tuple(map(min, spec.limits.grid_shape, _ROCMS_GRID)),
+    }

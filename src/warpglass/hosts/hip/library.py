@@ -6,7 +6,7 @@ from warpglass.hosts.hip import calls  # noqa: F401 (it fills the table of expor
 from warpglass.hosts.process.forwarder import Library, definition
 from warpglass.hosts.process.threads import FIRST_CALL
 
-LINKER_SCRIPT = f"INPUT(-l{LINK_NAME} -lcudart)\n"
+LINKER_SCRIPT = f"EXTERN(__hipStart) INPUT(-l{LINK_NAME} -lcudart)\n"
 """It stands for libamdhip64.so."""
 
 

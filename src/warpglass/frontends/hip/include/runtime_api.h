@@ -49,7 +49,13 @@ __warpglass_extension(hipPointerAttribute_t, cudaPointerAttributes, int isManage
 #ifdef __cplusplus
 extern "C" {
 #endif
+#ifdef __CUDACC__
 hipError_t __hipStart(int lanes);
+#else  // A program may include this header, and not be linked with HIP.
+__attribute__((weak)) hipError_t __hipStart(int lanes);
+__attribute__((constructor)) static void __warpglass_hip_start(void) { if (__hipStart) __hipStart(0); }
+#endif
+hipError_t __hipFuncGetAttributes(void* result, const void* kernel);
 hipError_t __hipGetDeviceProperties(void* cudas, void* hips, int device);
 hipError_t __hipDeviceGetAttribute(int* value, hipDeviceAttribute_t attribute, int device);
 const char* __hipGetErrorName(hipError_t error);
@@ -66,6 +72,7 @@ hipError_t __hipMemsetD32Async(void* to, int value, size_t count, hipStream_t in
 #endif
 
 #define hipDeviceGetAttribute __hipDeviceGetAttribute
+#define hipFuncGetAttributes(result, ...) __hipFuncGetAttributes(result, (const void*)(__VA_ARGS__))
 #define hipGetErrorName __hipGetErrorName
 #define hipGetErrorString __hipGetErrorString
 #define hipFree __hipFree

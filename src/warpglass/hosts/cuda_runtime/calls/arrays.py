@@ -4,10 +4,10 @@ from warpglass.driver.allocations import Kind
 from warpglass.driver.status import Failure, Status
 from warpglass.driver.textures.arrays import Array, Layout, MipmappedArray, Shape
 from warpglass.driver.textures.formats import TexelFormat
-from warpglass.driver.textures.limits import LIMITS, fits
 from warpglass.hosts.cuda_runtime.call import Call
 from warpglass.hosts.cuda_runtime.calls.memory import allocate
 from warpglass.hosts.cuda_runtime.exports import exported
+from warpglass.hosts.cuda_runtime.resources import texture_limits
 from warpglass.hosts.cuda_runtime.structures import Triple
 from warpglass.hosts.cuda_runtime.texel_formats import ChannelFormat
 from warpglass.hosts.process.signatures import Unsigned, packed
@@ -52,6 +52,7 @@ def _check_shape(call: Call, shape: Shape, flags: int, is_mipmapped: bool) -> No
     for flag, name in _LACKING.items():
         if flags & flag:
             raise UnsupportedError(f"{call.location}: {name} arrays are not supported.")
+    largest, fits = texture_limits(call), call.conventions.fits
     width, height, depth, has_layers = shape
     kind = "3D" if depth and not has_layers else "2D" if height else "1D"
     kind = ("Cubemap" if flags & _CUBEMAP else kind) + "Layered" * bool(flags & _LAYERED)
@@ -71,7 +72,7 @@ def _check_shape(call: Call, shape: Shape, flags: int, is_mipmapped: bool) -> No
     elif flags & _GATHER and kind != "2D":
         reason = "can gather only from a 2D array"
     elif broken := next((each for each in limits if not fits(shape, each)), None):
-        reason = f"is given {shape[:3]}, and max{broken} is {list(LIMITS[broken].values())}"
+        reason = f"is given {shape[:3]}, and max{broken} is {list(largest[broken].values())}"
     else:
         return
     raise Failure(Status.INVALID_VALUE, reason, FindingKind.FAILED_CALL)

@@ -1,10 +1,10 @@
 """Devices: choosing one, its properties and limits, errors, versions, and waiting for it."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from cuda.bindings import runtime as nvidias_runtime
 
-from warpglass.driver.properties import attribute, properties
+from warpglass.driver.properties import attribute_among, properties
 from warpglass.driver.status import Failure, Status
 from warpglass.frontends.executables.toolkit import Toolkit, packaged_version
 from warpglass.hosts.cuda_runtime.call import Call
@@ -61,11 +61,16 @@ def get_properties(call: Call, result: int, ordinal: Int) -> None:
 
 @exported("cudaDeviceGetAttribute", survives_faults=True)
 def get_attribute(call: Call, result: int, number: Int, ordinal: Int) -> None:
-    gpu = call.process.platform.gpu(ordinal)
+    put_attribute(call, result, number, ordinal, {})
+
+
+def put_attribute(call: Call, result: int, number: int, ordinal: int, own: dict[str, Any]) -> None:
+    """`own` has the properties that the caller's runtime gives otherwise than CUDA's."""
+    known = properties(call.device, call.process.platform.gpu(ordinal)) | own
     name = call.program.declarations.names("cudaDeviceAttr").get(number)
     if name is None:
         raise Failure(Status.INVALID_VALUE, f"asks for attribute {number}, which there is not")
-    call.memory.put(result, "i", attribute(call.device, name.removeprefix("cudaDevAttr"), gpu) or 0)
+    call.memory.put(result, "i", attribute_among(known, name.removeprefix("cudaDevAttr")) or 0)
 
 
 @exported("cudaRuntimeGetVersion", survives_faults=True)

@@ -16,6 +16,8 @@ from warpglass.support.errors import UnsupportedError
 # cudaFuncAttribute
 _MOST_DYNAMIC_SHARED, _CARVEOUT = 8, 9
 _CLUSTER_LENGTHS, _ALLOWS_LARGE_CLUSTERS, _CLUSTER_POLICY = (11, 12, 13), 14, 15
+VERSIONS_OFFSET = 32
+"""Of ptxVersion and binaryVersion, in cudaFuncAttributes."""
 
 
 def kernel_at(call: Call, stub: int) -> LoadedKernel:

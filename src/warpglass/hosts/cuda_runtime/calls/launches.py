@@ -1,6 +1,7 @@
 """Launching a kernel."""
 
 import math
+import operator
 from typing import NamedTuple
 
 from warpglass.devices import check_launch
@@ -243,22 +244,26 @@ def _cluster_of(call: Call, stub: int, grid: Shape, asked: Shape | None) -> Shap
 
 def _check_fit(call: Call, kernel: LoadedKernel, asked: KernelCall) -> None:
     _, grid, block, shared_bytes, _, is_cooperative, _ = asked
+    threads, blocks, needs = math.prod(block), math.prod(grid), kernel.attributes
+    conventions = call.conventions
     try:
         check_launch(call.device, (*grid,), (*block,), 0, 0)
     except LaunchError as error:
-        raise Failure(
-            Status.INVALID_CONFIGURATION, f"is invalid. {error}", FindingKind.BAD_LAUNCH
-        ) from None
-    threads, blocks, needs = math.prod(block), math.prod(grid), kernel.attributes
-    if shared_bytes > (most := kernel.most_dynamic_shared_bytes):
+        is_large = blocks and threads > call.device.spec.limits.threads_per_block
+        status = conventions.block_too_large if is_large else Status.INVALID_CONFIGURATION
+        raise Failure(status, f"is invalid. {error}", FindingKind.BAD_LAUNCH) from None
+    if (length := max(map(operator.mul, grid, block))) > (most := conventions.threads_per_axis):
+        status = Status.INVALID_CONFIGURATION
+        reason = f"has {length:,} threads along one axis of its grid, and may have {most:,}"
+    elif shared_bytes > (most := kernel.most_dynamic_shared_bytes):
         status = Status.INVALID_VALUE
         reason = (
             f"asks for {shared_bytes:,} bytes of dynamic shared memory, and may have {most:,} "
             "(cudaFuncAttributeMaxDynamicSharedMemorySize)"
         )
     elif threads > needs.most_threads:
-        status = Status.OUT_OF_RESOURCES
         is_bound = needs.most_threads == needs.launch_bound
+        status = conventions.past_launch_bounds if is_bound else Status.OUT_OF_RESOURCES
         cause = "__launch_bounds__" if is_bound else f"{needs.registers} registers"
         reason = (
             f"has {threads:,} threads per block, and the kernel's {cause} allow "

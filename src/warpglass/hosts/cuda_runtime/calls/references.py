@@ -14,7 +14,6 @@ from warpglass.driver.commands import Command, Stream
 from warpglass.driver.status import Failure, Status
 from warpglass.driver.textures.descriptors import Image, Sampler
 from warpglass.driver.textures.formats import TexelFormat
-from warpglass.driver.textures.limits import ADDRESS_ALIGNMENT, LIMITS
 from warpglass.engine.textures import Usage
 from warpglass.hosts.cuda_runtime import resources
 from warpglass.hosts.cuda_runtime.call import Call
@@ -71,7 +70,7 @@ def bind(call: Call, offset: int, shadow: int, address: int, format: int, size: 
     texels, allocation = _format(call, format), resources.allocation_at(call, address)
     skipped = _skipped_bytes(call, offset, address)
     if size == _ALL_OF_IT:
-        most = LIMITS["Texture1DLinear"]["Width"] * texels.bytes - skipped
+        most = resources.texture_limits(call)["Texture1DLinear"]["Width"] * texels.bytes - skipped
         size = min(allocation.address + allocation.size - address, most)
     resource = Resource(ResourceKind.LINEAR, address - skipped, texels, size + skipped)
     _bind(call, shadow, Binding(resources.image_of(call, resource), True, skipped))
@@ -121,7 +120,8 @@ def _format(call: Call, address: int) -> TexelFormat:
 
 def _skipped_bytes(call: Call, result: int, address: int) -> int:
     """A texture starts at an aligned address, and the kernel must add what lies between."""
-    skipped = (address - resources.allocation_at(call, address).address) % ADDRESS_ALIGNMENT
+    start = resources.allocation_at(call, address).address
+    skipped = (address - start) % call.conventions.texture_alignment
     if not result:
         return 0  # an address that is not aligned is then refused
     call.memory.put(result, "Q", skipped)

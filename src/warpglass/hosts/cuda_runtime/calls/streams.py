@@ -14,7 +14,6 @@ from warpglass.hosts.process.signatures import Flag, Int
 from warpglass.hosts.settings import MOST_GPUS
 from warpglass.results import FindingKind
 
-_LEAST_PRIORITY, _GREATEST_PRIORITY = 0, -5
 _ATTRIBUTE_BYTES = 64
 
 EventFlags = Annotated[Int, (0, 1, 2, 3, 6, 7)]
@@ -23,12 +22,14 @@ EventFlags = Annotated[Int, (0, 1, 2, 3, 6, 7)]
 
 @exported("cudaStreamCreate", "cudaStreamCreateWithFlags")
 def create_stream(call: Call, result: int, flags: Flag = 0) -> None:
-    create_with_priority(call, result, flags, _LEAST_PRIORITY)
+    create_with_priority(call, result, flags, 0)
 
 
 @exported("cudaStreamCreateWithPriority")
 def create_with_priority(call: Call, result: int, flags: Flag, priority: Int) -> None:
-    priority = min(max(priority, _GREATEST_PRIORITY), _LEAST_PRIORITY)
+    priority = min(
+        max(priority, call.conventions.greatest_priority), call.conventions.least_priority
+    )
     stream = call.process.streams.create(call.context.gpu, not flags, priority)
     call.memory.put(result, "Q", call.own(call.process.new_handle(stream)))
 
@@ -88,7 +89,8 @@ def host_operation(call: Call, *words: int) -> Operation:
 
 @exported("cudaDeviceGetStreamPriorityRange")
 def get_priority_range(call: Call, least: int, greatest: int) -> None:
-    for result, priority in (least, _LEAST_PRIORITY), (greatest, _GREATEST_PRIORITY):
+    ends = (least, call.conventions.least_priority), (greatest, call.conventions.greatest_priority)
+    for result, priority in ends:
         if result:
             call.memory.put(result, "i", priority)
 

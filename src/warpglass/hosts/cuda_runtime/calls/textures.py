@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 from warpglass.driver.status import Failure, Status
 from warpglass.driver.textures.descriptors import Sampler
-from warpglass.driver.textures.limits import LIMITS
 from warpglass.engine.textures import Usage
 from warpglass.hosts.cuda_runtime import resources
 from warpglass.hosts.cuda_runtime.call import Call
@@ -128,4 +127,4 @@ def get_view(call: Call, result: int, handle: int) -> None:
 def get_widest(call: Call, result: int, format: int, ordinal: Int) -> None:
     call.process.platform.gpu(ordinal)
     call.memory.get(ChannelFormat, format).checked(call)
-    call.memory.put(result, "Q", LIMITS["Texture1DLinear"]["Width"])
+    call.memory.put(result, "Q", resources.texture_limits(call)["Texture1DLinear"]["Width"])
