@@ -214,6 +214,53 @@ def test_the_macros_of_features_follow_the_device(device, doubles_atomics_shuffl
     assert out[0] == doubles_atomics_shuffles
 
 
+def test_a_shuffle_from_an_absent_lane_gives_0_and_only_a_warning():
+    function, out = kernel("out[t] = __shfl_xor(t + 1, 32);"), np.ones(40, np.int32)
+    [finding] = function.check(1, 40, (out,))
+    assert (finding.kind, finding.severity) == ("warp-mask", "warning")
+    function(1, 40, (out,))
+    assert out.tolist() == [(t ^ 32) + 1 if t ^ 32 < 40 else 0 for t in range(40)]
+
+
+def test_such_a_value_is_not_taken_for_padding_when_a_struct_is_copied():
+    function = kernel("""int4 four = {__shfl_xor(t, 32), 0, 0, 0};
+        [](int4 *to, int4 *from) { *to = *from; }((int4 *)out + t, &four);""")
+    [finding] = function.check(1, 32, (np.zeros(128, np.int32),))
+    assert finding.kind == "warp-mask"
+
+
+@pytest.mark.parametrize(("skew", "severity"), [(4, "warning"), (3, "error")])
+def test_loads_and_stores_may_be_misaligned_where_the_device_allows_it(skew, severity):
+    function = kernel(f"""char *bytes = (char *)out + {skew};
+        *(long long *)(bytes + 512 + 8 * t) = *(long long *)(bytes + 8 * t);""")
+    start = np.arange(260, dtype=np.int32) * 0x01020305
+    expected = start.copy()
+    expected.view(np.uint8)[skew + 512 :][:512] = start.view(np.uint8)[skew:][:512]
+    for launch in function, function.profile:
+        launch(1, 64, (out := start.copy(),))
+        assert (out == expected).all()
+    found = function.check(1, 64, (start.copy(),))
+    assert [(each.kind, each.severity) for each in found] == [("misaligned", severity)]
+    with pytest.raises(warpglass.KernelFault, match="not a multiple of 8"):
+        function(1, 64, (start.copy(),), device="a100")
+    with pytest.raises(warpglass.KernelFault, match="which has 256 elements"):
+        function(1, 64, (start[:256].copy(),))
+
+
+def test_a_misaligned_atomic_is_a_fault_all_the_same():
+    with pytest.raises(warpglass.KernelFault, match="not a multiple of 8"):
+        kernel("atomicAdd((unsigned long long *)(out + 1), 1);")(1, 1, (np.zeros(4, np.int32),))
+
+
+def test_a_check_follows_a_vector_through_an_array_of_floats_on_the_stack():
+    function = kernel("""float before[1] = {1}, four[4];
+        auto copy = [](void *to, void *from) { *(uint4 *)to = *(uint4 *)from; };
+        copy(four, out + 4 * t);
+        if (four[3] + before[0] != 1) abort();""")
+    found = function.check(1, 4, (np.zeros(16, np.int32),))
+    assert [(each.kind, each.severity) for each in found] == [("misaligned", "warning")]
+
+
 def test_abort_ends_a_kernel():
     with pytest.raises(warpglass.KernelFault):
         kernel("if (t == 5) abort();")(1, 64, (np.zeros(64, np.int32),))

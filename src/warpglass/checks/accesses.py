@@ -70,6 +70,8 @@ def check_access(checker: Checker, warp: Warp, access: Access, source: int, spac
         if unchecked >> lane & 1:
             bad, unchecked = bad | 1 << lane, unchecked & ~(1 << lane)
             report_bad_address(checker, warp, access, lane, space)
+    if op.may_be_misaligned and not access.is_aligned:
+        _report_misaligned(checker, warp, access, access.lanes & ~bad, space)
     if op.writes_pointer:
         pointees.load(checker, warp, access, bad)
     return bad
@@ -115,13 +117,14 @@ def _compute_addresses(
             addresses[lane] = value + offset & kept
             any_bits |= value + offset
             differences |= load_word(wide_row + 8 * lane) ^ value if wide_row else 0
-    sound, is_aligned = access.lanes, any_bits & op.size - 1 == 0
+    sound, access.is_aligned = access.lanes, any_bits & op.size - 1 == 0
     access.has_shortfalls = differences != 0
-    for lane in set_bits(0 if is_aligned and not differences else access.lanes):
+    low_bits = op.size - 1 & (3 if op.may_be_misaligned else -1)
+    for lane in set_bits(0 if access.is_aligned and not differences else access.lanes):
         value = load_word(row + lane * size) & own_bits
         wide = load_word(wide_row + 8 * lane) if wide_row else value
         checker.shortfalls[lane] = wide - value if wide > value else 0
-        if addresses[lane] & op.size - 1 or (wide > value and _is_past_2_gib(checker, lane)):
+        if addresses[lane] & low_bits or (wide > value and _is_past_2_gib(checker, lane)):
             sound &= ~(1 << lane)
     return sound
 
@@ -155,6 +158,19 @@ def report_bad_address(checker: Checker, warp: Warp, access: Access, lane: int, 
         example.shortfall, example.pointee_site, passed_at = 0, pointee.site, pointee.stored_at
     problem = Problem.INDEX_OVERFLOW if example.shortfall else Problem.BAD_ADDRESS
     report(checker, warp, lane, problem, access.site, passed_at)
+
+
+@compiled_apart
+def _report_misaligned(
+    checker: Checker, warp: Warp, access: Access, lanes: int, space: int
+) -> None:
+    """Among lanes whose access has been checked, and goes ahead."""
+    op, example = checker.ops[access.pc], checker.example
+    for lane in set_bits(lanes):
+        if checker.addresses[lane] & op.size - 1:
+            example.space, example.address = space, checker.addresses[lane]
+            example.is_write, example.pointee_site = access.is_write, 0
+            report(checker, warp, lane, Problem.TOLERATED_MISALIGNMENT, access.site, 0)
 
 
 @compiled

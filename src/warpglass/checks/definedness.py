@@ -2,7 +2,7 @@
 
 from warpglass.checks.addresses import offset_in_variable
 from warpglass.checks.lasting_state import is_poison
-from warpglass.checks.log import origin_number, report
+from warpglass.checks.log import op_at, origin_number, report
 from warpglass.checks.memory_shadows import Cell
 from warpglass.checks.operands import source_taint
 from warpglass.checks.problems import Problem
@@ -105,10 +105,16 @@ def _stored_origin(checker: Checker, warp: Warp, access: Access, element: int) -
     if not shadow.is_tainted or op.role != Role.STORE or op.source_count < 2 + op.elements:
         return 0
     taint = source_taint(shadow, op, 2 + element)
-    if access.space == Space.GLOBAL and not op.copies_struct:
+    may_be_padding = op.copies_struct and not _is_shuffle(checker, taint.origin)
+    if access.space == Space.GLOBAL and not may_be_padding:
         require(checker, warp, access.pc, Problem.UNDEFINED_STORE, taint, 1 << access.lane)
         return 0
     return taint.origin if taint.lanes >> access.lane & 1 else 0
+
+
+@compiled
+def _is_shuffle(checker: Checker, site: int) -> bool:
+    return checker.sites[site].pc > 0 and op_at(checker, site).role == Role.SHUFFLE
 
 
 @compiled

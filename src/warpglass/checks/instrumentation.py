@@ -231,7 +231,9 @@ class Instrumentation:
         words = {access.opcode, *access.modifiers}
         op.space, op.unused_lanes = access.space, effects.unused_lanes(access)
         op.size = effects.access_size(access)
-        op.elements = op.size // access.types[0].bytes if access.opcode in ("ld", "st") else 1
+        is_plain = access.opcode in ("ld", "st")
+        op.may_be_misaligned = is_plain and self.program.target.allows_misalignment
+        op.elements = op.size // access.types[0].bytes if is_plain else 1
         op.element_size = op.size // op.elements
         op.stores_tiles, op.transposes = access.opcode == "stmatrix", "trans" in words
         op.copies_struct = access in self._struct_copies

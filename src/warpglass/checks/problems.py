@@ -68,6 +68,7 @@ class Problem(IntEnum):
     LATE_VISIT = 31
     INCOMPLETE_WARPGROUP = 40
     """`Report.other_thread` is the first of a warp that has not run each `wgmma` in all lanes."""
+    TOLERATED_MISALIGNMENT = 41
 
 
 class Report(Struct):

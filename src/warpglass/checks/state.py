@@ -43,6 +43,7 @@ class Access(Struct):
     """From its address to the host's."""
     size: I32
     is_write: Bool
+    is_aligned: Bool
     has_shortfalls: Bool
     undefined_lanes: I64
     """Those that store an undefined value."""

@@ -116,6 +116,8 @@ class CheckedOp(Struct):
     shuffle: U8
     size: I32
     """An access's bytes, the groups of copies that may stay pending, or a frame's local bytes."""
+    may_be_misaligned: Bool
+    """As far as the device goes. The shadows still need it to start on a word, or lie in one."""
     elements: I32
     element_size: I32
     destination_count: I32

@@ -172,4 +172,6 @@ def target_of(spec: Spec) -> Target:
         return lacking(instructions, spec.chip.compute_capability) | refusals(instructions, spec)
 
     sums = TensorSums(**asdict(spec.pipes.tensor_sums))
-    return Target(spec.core.warp_size, spec.core.regroups, refused, sums)
+    return Target(
+        spec.core.warp_size, spec.core.regroups, refused, sums, spec.features.misaligned_accesses
+    )

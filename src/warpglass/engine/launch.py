@@ -125,6 +125,7 @@ class Launch:
                 mapped_blocks=cluster_size * ("mapa" in program.opcodes),
                 local_memory=self._local.ctypes.data,
                 stack_bytes=stack_bytes,
+                allows_misalignment=program.target.allows_misalignment,
             ),
             round=state.Round(places=cluster_size),
             timer=state.Timer(nanoseconds_per_cycle=residency.nanoseconds_per_cycle),

@@ -49,6 +49,7 @@ class Target(NamedTuple):
     regroups: bool
     refusals: Callable[[list[Instruction]], dict[int, tuple[str, str]]]
     tensor_sums: TensorSums
+    allows_misalignment: bool = False
 
 
 @dataclass(frozen=True, eq=False)

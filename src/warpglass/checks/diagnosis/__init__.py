@@ -1,7 +1,7 @@
 """Puts one report of the checker into words."""
 
 from warpglass.checks.diagnosis.absent_threads import divergence, outside_own_mask
-from warpglass.checks.diagnosis.addresses import bad_address, index_overflow
+from warpglass.checks.diagnosis.addresses import bad_address, index_overflow, tolerated
 from warpglass.checks.diagnosis.races import BREACHES, race
 from warpglass.checks.diagnosis.values import division, undefined, unset_print, unset_update
 from warpglass.checks.diagnosis.wording import Diagnosis, verb_of
@@ -19,6 +19,8 @@ def diagnose(report: Report, names: Names) -> Diagnosis | None:
             return race(report, names)
         case Problem.BAD_ADDRESS:
             return bad_address(report, names)
+        case Problem.TOLERATED_MISALIGNMENT:
+            return tolerated(report, names)
         case Problem.INDEX_OVERFLOW:
             return index_overflow(report, report.shortfall, names)
         case Problem.DIFFERENT_BARRIERS | Problem.SKIPPED:

@@ -11,6 +11,8 @@ from warpglass.engine.faults import cluster_flaw, true_space
 from warpglass.ir.instructions import Space
 from warpglass.results import FindingKind
 
+_ASSUMED = "This device allows that, but compilers assume a multiple of {}, and some GPUs fault."
+
 
 def bad_address(report: Report, names: Names) -> Diagnosis:
     """`other_site` is where a pointer to a local variable was first passed or stored, if it was."""
@@ -18,6 +20,8 @@ def bad_address(report: Report, names: Names) -> Diagnosis:
     part, offset = names.variable(naming_site, report.space, report.address)
     place = names.element(naming_site, report.space, report.address)
     example = f"{'writes' if report.is_write else 'reads'} {place}"
+    is_lenient = names.op(report.site).may_be_misaligned
+    alignment = min(size, 4) if is_lenient else size
     kind = FindingKind.OUT_OF_BOUNDS
     headline = f"out-of-bounds access{f' to {part.name}' if part else ''}"
     remedy = names.code.dialect.index_test.format("the size")
@@ -36,9 +40,13 @@ def bad_address(report: Report, names: Names) -> Diagnosis:
     elif part.other_gpu is not None:
         headline = f"access to {part.name}, which is on GPU {part.other_gpu}"
         remedy = "This GPU has no peer access to it. Enable that, or copy the data here."
-    elif offset % size and offset >= 0:
+    elif offset % alignment and offset >= 0:
         kind, headline = FindingKind.MISALIGNED, f"misaligned access to {part.name}"
         remedy = f"An access of {size} bytes needs an address that is a multiple of {size}."
+        if is_lenient:
+            remedy = (
+                f"{_ASSUMED.format(size)} A check skips it, since it is not aligned to {alignment}."
+            )
     elif part.offset == address_map.window_address(address_map.HEAP_WINDOW):
         remedy = "That is outside every allocation, or in one that has been freed."
     elif not part.size and true_space(Space(report.space), report.address)[0] is Space.SHARED:
@@ -48,7 +56,7 @@ def bad_address(report: Report, names: Names) -> Diagnosis:
     elif offset > part.size - size:
         if part.offset >= address_map.START and report.block:
             remedy += " A grid often has more threads than there is data."
-    elif report.space != Space.FRAME and report.address % size:
+    elif report.space != Space.FRAME and report.address % alignment:
         kind, headline = FindingKind.MISALIGNED, f"misaligned access to {part.name}"
         remedy = f"Start the array on a multiple of {size} bytes."
     else:
@@ -60,6 +68,17 @@ def bad_address(report: Report, names: Names) -> Diagnosis:
     # One missing test lets the same thread use the same index on several lines.
     diagnosis.causes.add((report.block, report.thread, offset // part.element_size))
     return replace(diagnosis, variable=part.name)
+
+
+def tolerated(report: Report, names: Names) -> Diagnosis:
+    """Only a warning, since the device does what was meant."""
+    part, _ = names.variable(report.site, report.space, report.address)
+    place = names.element(report.site, report.space, report.address)
+    headline = f"misaligned access to {part.name if part else 'memory'}"
+    example = f"{'writes' if report.is_write else 'reads'} {place}"
+    remedy = _ASSUMED.format(names.op(report.site).size)
+    found = of_one_thread(FindingKind.MISALIGNED, headline, example, remedy, report, names)
+    return replace(found, severity="warning")
 
 
 def index_overflow(report: Report, shortfall: int, names: Names) -> Diagnosis:

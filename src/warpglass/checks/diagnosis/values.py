@@ -6,7 +6,7 @@ from warpglass.checks.diagnosis.wording import Diagnosis, of_one_thread
 from warpglass.checks.instrumentation import FOLDED
 from warpglass.checks.naming import Names
 from warpglass.checks.problems import Problem, Report
-from warpglass.checks.tables import Role
+from warpglass.checks.tables import Role, Shuffle
 from warpglass.checks.undefined import NO_ADDRESS
 from warpglass.results import FindingKind
 
@@ -26,10 +26,17 @@ def undefined(report: Report, names: Names) -> Diagnosis | None:
         return _unset_variable(report, names, doing)
     origin, is_known = names.location(report.site), report.address != NO_ADDRESS
     causes: set[object] = {origin}
+    severity = "error"
     if names.role(report.site) is Role.SHUFFLE:
         kind, headline = FindingKind.WARP_MASK, "a shuffle reads a lane that takes no part in it"
         source = f"lane {report.address}" if is_known else "an absent lane"
         remedy = "Read only lanes that exist and are in the mask, or ignore what the others give."
+        if (
+            names.op(report.site).shuffle == Shuffle.SUBGROUP
+            and names.code.sources.language == "hip"
+        ):
+            severity = "warning"
+            remedy = "On AMD's GPUs such a shuffle gives 0, but HIP does not promise that."
     elif names.role(report.site) is Role.COMPUTE:
         if report.problem == Problem.UNDEFINED_PRINT:
             return None  # Triton prints all the lanes of a block, and has no mask for that
@@ -44,7 +51,7 @@ def undefined(report: Report, names: Names) -> Diagnosis | None:
         causes |= {part.name} if part else set()
         remedy = "Write it first: it starts with an arbitrary value."
     example = f"{doing} {source}, read at line {origin.line}"
-    return Diagnosis(kind, headline, [origin, use], example, remedy, report.count, causes)
+    return Diagnosis(kind, headline, [origin, use], example, remedy, report.count, causes, severity)
 
 
 def _unset_variable(report: Report, names: Names, doing: str) -> Diagnosis:

@@ -204,5 +204,7 @@ class Features(Section, frozen=True, kw_only=True):
     shared_memory: bool = True
     sub_groups: bool = False
     """Whether it has OpenCL's sub-groups though it lacks CUDA's shuffles, which imply them."""
+    misaligned_accesses: bool = False
+    """Whether a plain load or store may have any address."""
     hip_textures: bool = True
     """Whether HIP has arrays and textures, on AMD's platform."""

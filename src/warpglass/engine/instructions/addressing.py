@@ -76,9 +76,19 @@ class Access:
         """The host address of one lane's access, or of all lanes' where the place is fixed."""
         buffer = self.buffer_around(address, lane)
         place = self.e.cell(buffer.host_address(address))
-        with self.e.when(~buffer.holds(address, self.size, self.size), likely=False):
+        with (
+            self.e.when(~buffer.holds(address, self.size, self.size), likely=False),
+            self.e.when(~self._is_only_misaligned(address, buffer)),
+        ):
             place.value = self._locate_in_cluster(address, lane)
         return place.value
+
+    def _is_only_misaligned(self, address: Value, buffer: Bounds) -> Value:
+        """Whether the access is inside, and the device lets it have any address."""
+        if self.e.opcode not in ("ld", "st"):
+            return self.e.number(False, Type.PRED)
+        is_allowed = self.e.machine["storage.allows_misalignment"].view(Type.PRED)
+        return is_allowed & buffer.holds(address, 1, self.size)
 
     def _locate_in_cluster(self, address: Value, lane: Value | None) -> Value:
         """An address that is in none of the thread's own memories may have come from `mapa`."""

@@ -46,6 +46,8 @@ class Storage(Struct):
     """How many blocks a shared address can name: none, unless the program uses `mapa`."""
     local_memory: I64
     stack_bytes: I64
+    allows_misalignment: Bool
+    """In a plain load or store."""
 
 
 class BlockQueue(Struct):
