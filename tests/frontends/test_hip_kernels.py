@@ -189,7 +189,7 @@ def test_a_typo_gets_the_compilers_own_error(typo):
 
 
 def test_bit_fields_vectors_and_the_macros_of_features_are_hips():
-    out = np.zeros(8, np.int32)
+    out = np.zeros(9, np.int32)
     body = """
     #include <hip/hip_math_constants.h>
     out[0] = __bitextract_u32(0xABCD + t, 8, 4), out[1] = __bitextract_u64(0xABCDull << 32, 36, 8);
@@ -198,9 +198,10 @@ def test_bit_fields_vectors_and_the_macros_of_features_are_hips():
     out[5] = 100 * HIP_PI_F;
     int2 pair = ~make_int2(1, 5);
     out[6] = (pair++).x, out[7] = (++pair).y;
+    out[8] = __bitextract_u32(5, 31, 3);  // past the end, as in AMD's own test
     """
     kernel(body)(1, 1, (out,))
-    assert out.tolist() == [0xB, 0xBC, 0xAB2D, 0x300, 10, 314, ~1, ~5 + 2]
+    assert out.tolist() == [0xB, 0xBC, 0xAB2D, 0x300, 10, 314, ~1, ~5 + 2, 0b010]
 
 
 @pytest.mark.parametrize(

@@ -64,6 +64,7 @@ def test_what_cuda_has_no_name_for_gives_hips_answers(warpglass):
         "hipSuccess",
         "managed 1, images 1, gfx 9.0, 100 MHz",
         "doubles 1",
+        "null 1111",
         "no ROCm-capable device is detected",
     ]
     assert outcome.message("too far").startswith("hipMemsetD32 ")
@@ -150,11 +151,12 @@ def test_float16_in_a_kernel_is_refused_by_name(warpglass, tmp_path):
 @pytest.mark.exhaustive
 def test_hipcc_makes_a_static_library_and_refuses_a_code_object(warpglass, project):
     script = (
-        "hipcc -DPAIR=1,2 --emit-static-lib kernel.cpp -o libvote.a"
+        "hipcc -O3 -O1 -DPAIR=1,2 --emit-static-lib kernel.cpp -o libvote.a"
         " && hipcc main.cpp -L. -lvote && ./a.out && hipcc --genco kernel.cpp"
     )
     _, out, err, _ = warpglass(f"run --device mi210 -- sh -c '{script}'")
     assert "64 voted" in out
+    assert "nvcc warning" not in err
     assert "hipcc --genco is not supported" in err
 
 

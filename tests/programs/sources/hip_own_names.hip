@@ -39,6 +39,8 @@ int main() {
     hipGetDeviceProperties(&device, 0);
     std::cout << "doubles " << device.arch.hasDoubles << std::endl;
 
+    printf("null %d%d%d%d\n", hipDeviceGet(0, 0), hipDeviceGetName(0, 8, 0), hipDeviceTotalMem(0, 0), hipRuntimeGetVersion(0));
+
     std::string text = hipGetErrorString(hipErrorNoDevice);
     puts(text.c_str());
     return hipFree(time) != HIP_SUCCESS;

@@ -45,6 +45,7 @@ _TRANSLATED = {
 _FOR_CLANG_ALONE = "-mllvm", "-Xclang", "--offload-arch"
 """Each takes the next word."""
 _FOR_CODE_OBJECTS = "--genco", "--cuda-device-only", "--offload-device-only"
+_LEVELS = "O0", "O1", "O2", "O3"
 _CPP_SUFFIXES = ".cpp", ".cc", ".cxx", ".c++", ".C"
 _DEVICE_WORDS = {"__global__", "__device__", "__host__", "__HIPCC__", "__HIP__"}
 
@@ -61,8 +62,10 @@ class Hipcc(AdaptedNvcc):
         line = CommandLine(_translated(words))
         # Not to the linker as well: the host's compiler drives that, and ld refuses -pthread.
         options = ["-forward-unknown-to-host-compiler", "-isystem", str(self.headers)]
-        options += ["-O3"] * (not line.has("O0", "O1", "O2", "O3"))
-        options += super().spelt(line.without("x", "o", inputs=True))
+        # The last level holds, and nvcc would warn of the others.
+        levels = [each.name for each in line.arguments if each.name in _LEVELS]
+        options.append(f"-{levels[-1] if levels else 'O3'}")
+        options += super().spelt(line.without("x", "o", *_LEVELS, inputs=True))
         output = ["-o", name] if (name := line.value("o")) else []
         links, log = not line.has("c", "E", "M", "MM"), ""
         with folder_with({}) as folder:

@@ -62,11 +62,11 @@ template <class = void> __device__ long long wall_clock64() {
     return __nanoseconds / (1000000 / __warpglass_wall_clock_khz);
 }
 
-// An offset or a width is taken modulo the type's bits.
+// An offset, a width and each shift are taken modulo the type's bits.
 #define __warpglass_bit_fields(_Type, __bits)                                                      \
     template <class = void>                                                                        \
     __device__ _Type __bitextract_u##__bits(_Type __word, unsigned __offset, unsigned __width) {   \
-        return __word >> __offset % __bits & (((_Type)1 << __width % __bits) - 1);                 \
+        return __width % __bits ? __word << -(__offset + __width) % __bits >> -__width % __bits : 0; \
     }                                                                                              \
     template <class = void>                                                                        \
     __device__ _Type __bitinsert_u##__bits(_Type __word, _Type __field, unsigned __offset, unsigned __width) { \

@@ -89,7 +89,9 @@ static inline hipError_t hipGetDeviceProperties(hipDeviceProp_t* __result, int _
 static inline hipError_t hipChooseDevice(int* __device, const hipDeviceProp_t* __wanted) {
     return cudaChooseDevice(__device, (const cudaDeviceProp*)__wanted);
 }
-static inline hipError_t hipRuntimeGetVersion(int* __version) { return *__version = HIP_VERSION, hipSuccess; }
+static inline hipError_t hipRuntimeGetVersion(int* __version) {
+    return __version ? (*__version = HIP_VERSION, hipSuccess) : hipErrorInvalidValue;
+}
 static inline hipError_t hipDriverGetVersion(int* __version) { return hipRuntimeGetVersion(__version); }
 
 static inline hipError_t hipInit(unsigned __flags) {
@@ -98,17 +100,17 @@ static inline hipError_t hipInit(unsigned __flags) {
 }
 static inline hipError_t hipDeviceGet(hipDevice_t* __device, int __ordinal) {
     hipDeviceProp_t __all;
-    return hipGetDeviceProperties(&__all, *__device = __ordinal);
+    return __device ? hipGetDeviceProperties(&__all, *__device = __ordinal) : hipErrorInvalidValue;
 }
 static inline hipError_t hipDeviceGetName(char* __name, int __size, hipDevice_t __device) {
     hipDeviceProp_t __all;
-    hipError_t __error = __size > 0 ? hipGetDeviceProperties(&__all, __device) : hipErrorInvalidValue;
+    hipError_t __error = __name && __size > 0 ? hipGetDeviceProperties(&__all, __device) : hipErrorInvalidValue;
     if (!__error) *__name = 0, strncat(__name, __all.name, __size - 1);
     return __error;
 }
 static inline hipError_t hipDeviceTotalMem(size_t* __bytes, hipDevice_t __device) {
     hipDeviceProp_t __all;
-    hipError_t __error = hipGetDeviceProperties(&__all, __device);
+    hipError_t __error = __bytes ? hipGetDeviceProperties(&__all, __device) : hipErrorInvalidValue;
     if (!__error) *__bytes = __all.totalGlobalMem;
     return __error;
 }
