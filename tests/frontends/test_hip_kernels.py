@@ -262,6 +262,14 @@ def test_a_check_follows_a_vector_through_an_array_of_floats_on_the_stack():
     assert [(each.kind, each.severity) for each in found] == [("misaligned", "warning")]
 
 
+def test_constants_may_take_more_than_64_kib_on_amds_recent_cards():
+    code = """__constant__ int table[1 << 15] = {7};
+    __global__ void k(int *out) { *out = table[threadIdx.x] + table[threadIdx.x + 30000]; }"""
+    out = np.zeros(1, np.int32)
+    warpglass.Module(code=code, language="hip", device="mi210").get_function("k")(1, 1, (out,))
+    assert out[0] == 7
+
+
 def test_abort_ends_a_kernel():
     with pytest.raises(warpglass.KernelFault):
         kernel("if (t == 5) abort();")(1, 64, (np.zeros(64, np.int32),))
