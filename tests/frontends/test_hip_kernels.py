@@ -152,11 +152,14 @@ def test_code_that_follows_the_device_is_clean(device, body):
         (
             "v = __builtin_amdgcn_mfma_f32_4x4x1f32(1, 2, 3, 0, 0, 0);",
             UnsupportedError,
-            "kernel.hip:3: AMD's matrix built-in __builtin_amdgcn_mfma_f32_4x4x1f32 is not",
+            "kernel.hip:3: AMD's matrix built-ins are not supported .here __builtin_amdgcn_mfma_f32",
         ),
         ("#include <rocwmma/rocwmma.hpp>", UnsupportedError, "ROCm's rocwmma/rocwmma.hpp is not"),
         ("_Float16 half = v;", UnsupportedError, "clang's type _Float16 is not"),
-        ("v = __hip_ds_swizzle(v, 31);", UnsupportedError, "AMD's built-in __hip_ds_swizzle is"),
+        ("v = __hip_ds_swizzle(v, 31);", UnsupportedError, "__hip_ds_swizzle is none of AMD's"),
+        ("v = hipMemcpyHtoA(0);", UnsupportedError, "HIP's hipMemcpyHtoA is not"),
+        ("v = hipModuleLoad(0);", UnsupportedError, "hipModule calls are not .*hipModuleLoad"),
+        ("#include <hip/hip_fp8.h>", UnsupportedError, "ROCm's hip/hip_fp8.h is not"),
         (
             "typedef int four __attribute__((ext_vector_type(4))); *out = sizeof(four);",
             UnsupportedError,
@@ -170,8 +173,23 @@ def test_what_only_amds_compiler_has_is_refused_by_name(body, error, message):
         kernel(body)(1, 64, (np.zeros(64, np.int32),))
 
 
+@pytest.mark.parametrize(
+    "typo",
+    [
+        "v = hipMemcpyHostToDevise;",
+        "v = hipDeviceAttributeWarpSise;",
+        "v = hipExtents;",
+        "#include <hip/hip_runtim.h>",
+        '#include "hipblas_helpers.h"',
+    ],
+)
+def test_a_typo_gets_the_compilers_own_error(typo):
+    with pytest.raises(CompileError, match=r"is undefined|open source file"):
+        kernel(typo)
+
+
 def test_bit_fields_vectors_and_the_macros_of_features_are_hips():
-    out = np.zeros(8, np.int32)
+    out = np.zeros(9, np.int32)
     body = """
     #include <hip/hip_math_constants.h>
     out[0] = __bitextract_u32(0xABCD + t, 8, 4), out[1] = __bitextract_u64(0xABCDull << 32, 36, 8);
@@ -180,9 +198,76 @@ def test_bit_fields_vectors_and_the_macros_of_features_are_hips():
     out[5] = 100 * HIP_PI_F;
     int2 pair = ~make_int2(1, 5);
     out[6] = (pair++).x, out[7] = (++pair).y;
+    out[8] = __bitextract_u32(5, 31, 3);  // past the end, as in AMD's own test
     """
     kernel(body)(1, 1, (out,))
-    assert out.tolist() == [0xB, 0xBC, 0xAB2D, 0x300, 10, 314, ~1, ~5 + 2]
+    assert out.tolist() == [0xB, 0xBC, 0xAB2D, 0x300, 10, 314, ~1, ~5 + 2, 0b010]
+
+
+@pytest.mark.parametrize(
+    ("device", "doubles_atomics_shuffles"), [("mi210", 111), ("hd6970", 110), ("g80", 0)]
+)
+def test_the_macros_of_features_follow_the_device(device, doubles_atomics_shuffles):
+    out = np.full(1, -1, np.int32)
+    body = """*out = 100 * __HIP_ARCH_HAS_DOUBLES__ + 10 * __HIP_ARCH_HAS_GLOBAL_INT32_ATOMICS__
+        + __HIP_ARCH_HAS_WARP_SHUFFLE__;"""
+    kernel(body, device)(1, 1, (out,))
+    assert out[0] == doubles_atomics_shuffles
+
+
+def test_a_shuffle_from_an_absent_lane_gives_0_and_only_a_warning():
+    function, out = kernel("out[t] = __shfl_xor(t + 1, 32);"), np.ones(40, np.int32)
+    [finding] = function.check(1, 40, (out,))
+    assert (finding.kind, finding.severity) == ("warp-mask", "warning")
+    function(1, 40, (out,))
+    assert out.tolist() == [(t ^ 32) + 1 if t ^ 32 < 40 else 0 for t in range(40)]
+
+
+def test_such_a_value_is_not_taken_for_padding_when_a_struct_is_copied():
+    function = kernel("""int4 four = {__shfl_xor(t, 32), 0, 0, 0};
+        [](int4 *to, int4 *from) { *to = *from; }((int4 *)out + t, &four);""")
+    [finding] = function.check(1, 32, (np.zeros(128, np.int32),))
+    assert finding.kind == "warp-mask"
+
+
+@pytest.mark.parametrize(("skew", "severity"), [(4, "warning"), (3, "error")])
+def test_loads_and_stores_may_be_misaligned_where_the_device_allows_it(skew, severity):
+    function = kernel(f"""char *bytes = (char *)out + {skew};
+        *(long long *)(bytes + 512 + 8 * t) = *(long long *)(bytes + 8 * t);""")
+    start = np.arange(260, dtype=np.int32) * 0x01020305
+    expected = start.copy()
+    expected.view(np.uint8)[skew + 512 :][:512] = start.view(np.uint8)[skew:][:512]
+    for launch in function, function.profile:
+        launch(1, 64, (out := start.copy(),))
+        assert (out == expected).all()
+    found = function.check(1, 64, (start.copy(),))
+    assert [(each.kind, each.severity) for each in found] == [("misaligned", severity)]
+    with pytest.raises(warpglass.KernelFault, match="not a multiple of 8"):
+        function(1, 64, (start.copy(),), device="a100")
+    with pytest.raises(warpglass.KernelFault, match="which has 256 elements"):
+        function(1, 64, (start[:256].copy(),))
+
+
+def test_a_misaligned_atomic_is_a_fault_all_the_same():
+    with pytest.raises(warpglass.KernelFault, match="not a multiple of 8"):
+        kernel("atomicAdd((unsigned long long *)(out + 1), 1);")(1, 1, (np.zeros(4, np.int32),))
+
+
+def test_a_check_follows_a_vector_through_an_array_of_floats_on_the_stack():
+    function = kernel("""float before[1] = {1}, four[4];
+        auto copy = [](void *to, void *from) { *(uint4 *)to = *(uint4 *)from; };
+        copy(four, out + 4 * t);
+        if (four[3] + before[0] != 1) abort();""")
+    found = function.check(1, 4, (np.zeros(16, np.int32),))
+    assert [(each.kind, each.severity) for each in found] == [("misaligned", "warning")]
+
+
+def test_constants_may_take_more_than_64_kib_on_amds_recent_cards():
+    code = """__constant__ int table[1 << 15] = {7};
+    __global__ void k(int *out) { *out = table[threadIdx.x] + table[threadIdx.x + 30000]; }"""
+    out = np.zeros(1, np.int32)
+    warpglass.Module(code=code, language="hip", device="mi210").get_function("k")(1, 1, (out,))
+    assert out[0] == 7
 
 
 def test_abort_ends_a_kernel():

@@ -41,13 +41,7 @@ __warpglass_extension(hipDeviceProp_t, cudaDeviceProp,
     size_t maxSharedMemoryPerMultiProcessor;
     int clockInstructionRate;
     int __warpSize;  // the name that kernels' files have for warpSize
-    struct {
-        unsigned hasGlobalInt32Atomics, hasGlobalFloatAtomicExch, hasSharedInt32Atomics,
-            hasSharedFloatAtomicExch, hasFloatAtomicAdd, hasGlobalInt64Atomics,
-            hasSharedInt64Atomics, hasDoubles, hasWarpVote, hasWarpBallot, hasWarpShuffle,
-            hasFunnelShift, hasThreadFenceSystem, hasSyncThreadsExt, hasSurfaceFuncs, has3dGrid,
-            hasDynamicParallelism;
-    } arch;
+    struct { unsigned __warpglass_features; } arch;
     int isLargeBar, asicRevision;
 );
 __warpglass_extension(hipPointerAttribute_t, cudaPointerAttributes, int isManaged;);
@@ -55,7 +49,13 @@ __warpglass_extension(hipPointerAttribute_t, cudaPointerAttributes, int isManage
 #ifdef __cplusplus
 extern "C" {
 #endif
+#ifdef __CUDACC__
 hipError_t __hipStart(int lanes);
+#else  // A program may include this header, and not be linked with HIP.
+__attribute__((weak)) hipError_t __hipStart(int lanes);
+__attribute__((constructor)) static void __warpglass_hip_start(void) { if (__hipStart) __hipStart(0); }
+#endif
+hipError_t __hipFuncGetAttributes(void* result, const void* kernel);
 hipError_t __hipGetDeviceProperties(void* cudas, void* hips, int device);
 hipError_t __hipDeviceGetAttribute(int* value, hipDeviceAttribute_t attribute, int device);
 const char* __hipGetErrorName(hipError_t error);
@@ -72,6 +72,7 @@ hipError_t __hipMemsetD32Async(void* to, int value, size_t count, hipStream_t in
 #endif
 
 #define hipDeviceGetAttribute __hipDeviceGetAttribute
+#define hipFuncGetAttributes(result, ...) __hipFuncGetAttributes(result, (const void*)(__VA_ARGS__))
 #define hipGetErrorName __hipGetErrorName
 #define hipGetErrorString __hipGetErrorString
 #define hipFree __hipFree
@@ -88,7 +89,9 @@ static inline hipError_t hipGetDeviceProperties(hipDeviceProp_t* __result, int _
 static inline hipError_t hipChooseDevice(int* __device, const hipDeviceProp_t* __wanted) {
     return cudaChooseDevice(__device, (const cudaDeviceProp*)__wanted);
 }
-static inline hipError_t hipRuntimeGetVersion(int* __version) { return *__version = HIP_VERSION, hipSuccess; }
+static inline hipError_t hipRuntimeGetVersion(int* __version) {
+    return __version ? (*__version = HIP_VERSION, hipSuccess) : hipErrorInvalidValue;
+}
 static inline hipError_t hipDriverGetVersion(int* __version) { return hipRuntimeGetVersion(__version); }
 
 static inline hipError_t hipInit(unsigned __flags) {
@@ -97,17 +100,17 @@ static inline hipError_t hipInit(unsigned __flags) {
 }
 static inline hipError_t hipDeviceGet(hipDevice_t* __device, int __ordinal) {
     hipDeviceProp_t __all;
-    return hipGetDeviceProperties(&__all, *__device = __ordinal);
+    return __device ? hipGetDeviceProperties(&__all, *__device = __ordinal) : hipErrorInvalidValue;
 }
 static inline hipError_t hipDeviceGetName(char* __name, int __size, hipDevice_t __device) {
     hipDeviceProp_t __all;
-    hipError_t __error = __size > 0 ? hipGetDeviceProperties(&__all, __device) : hipErrorInvalidValue;
+    hipError_t __error = __name && __size > 0 ? hipGetDeviceProperties(&__all, __device) : hipErrorInvalidValue;
     if (!__error) *__name = 0, strncat(__name, __all.name, __size - 1);
     return __error;
 }
 static inline hipError_t hipDeviceTotalMem(size_t* __bytes, hipDevice_t __device) {
     hipDeviceProp_t __all;
-    hipError_t __error = hipGetDeviceProperties(&__all, __device);
+    hipError_t __error = __bytes ? hipGetDeviceProperties(&__all, __device) : hipErrorInvalidValue;
     if (!__error) *__bytes = __all.totalGlobalMem;
     return __error;
 }
