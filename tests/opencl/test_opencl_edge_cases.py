@@ -146,6 +146,15 @@ def test_constants_of_three_components_take_the_room_of_four(options):
     assert out.tolist() == [8, 11, 14, ord("b"), 15, 21]
 
 
+@DEBUG_OR_NOT
+def test_sixteen_bytes_load_from_any_address(options):
+    code = """kernel void k(global uchar *in, global uchar16 *out) {
+        out[0] += vload16(0, in + 3); out[1] += as_uchar16(vload4(0, (global int *)in + 1)); }"""
+    out = np.zeros(32, np.uint8)
+    opencl(code, options=options)(1, 1, (np.arange(32, dtype=np.uint8), out))
+    assert out.tolist() == [*range(3, 19), *range(4, 20)]
+
+
 def test_one_index_into_two_types_gives_two_addresses():
     code = """kernel void k(global char *in, global int *out) {
         int i = *out; out[0] = 100 * ((global char4 *)in)[i].x + in[i + 1], out[1] = i + 1; }"""

@@ -108,6 +108,14 @@ def test_a_use_of_some_components_touches_no_others(type, dtype):
     assert out.tolist() == [4, 3, 2, 9, 7, 12, 7, 11]
 
 
+def test_components_in_a_packed_structure():
+    code = """typedef struct __attribute__((packed)) { char tag; int3 v; } Packed;
+    kernel void k(global Packed *p) { p->v.y = p->v.x + 1; }"""
+    packed = np.array([(0, [5, 0, 0, 0])], [("tag", "i1"), ("v", "i4", 4)])
+    assert opencl(code).check(1, 1, (packed,)) == []
+    assert packed["v"].tolist() == [[5, 6, 0, 0]]
+
+
 def test_images_with_samplers_from_the_source_and_from_an_argument():
     code = """
     constant sampler_t mirror = CLK_NORMALIZED_COORDS_TRUE | CLK_ADDRESS_MIRRORED_REPEAT | CLK_FILTER_NEAREST;

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from opencl_kernels import NEEDS_LIBCLC
+from stored_formats import SAMPLES
 
 from warpglass.devices import load_device
 from warpglass.hosts.commands.scripts import as_command
@@ -66,6 +67,16 @@ def test_a_kernel_in_a_string_has_the_lines_of_its_script(warpglass, script):
     outcome = warpglass(f"check --device mali-g76 {script} -- overrun")
     assert outcome.found[0] == ("out-of-bounds", "the sum")
     assert "sums" in outcome.message("the sum")
+
+
+def test_a_device_without_images_says_so(warpglass, script):
+    outcome = warpglass("run --device mi300x opencl/no_images.py")
+    assert outcome.out.split() == ["-59", "-59"], outcome.err  # CL_INVALID_OPERATION
+
+
+def test_a_stored_binary_builds(warpglass, script):
+    outcome = warpglass(f"run opencl/stored.py -- {SAMPLES}/0.2.0/opencl-program.bin")
+    assert outcome.out == "[0 3 6 9]\n", outcome.err
 
 
 def test_python_leaks_nothing_even_where_its_line_is_unknown(warpglass):

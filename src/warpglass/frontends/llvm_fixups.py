@@ -22,11 +22,26 @@ _ELEMENT_ADDRESS = re.compile(
     r"(?=, .*%)"
 )
 """One with an index that varies."""
+_LOOSE_BYTES = re.compile(
+    r"^  %([\w.]+) = (load (?:volatile )?)<(16|32|64) x i8>(, .*, align [1248]\b.*)", re.MULTILINE
+)
 
 
 def mended(llvm_code: str) -> str:
     llvm_code = _with_padded_triples(_without_unused_functions(llvm_code))
-    return _with_distinct_strides(_with_split_masks(llvm_code))
+    return _with_distinct_strides(_with_split_masks(_with_bytes_as_words(llvm_code)))
+
+
+def _with_bytes_as_words(llvm_code: str) -> str:
+    """The back end loads 16 bytes at once whatever their alignment. With words, it heeds that."""
+
+    def as_words(found: re.Match[str]) -> str:
+        name, load, count, rest = found.groups()
+        words = f"<{int(count) // 4} x i32>"
+        cast = f"  %{name} = bitcast {words} %words.{name} to <{count} x i8>"
+        return f"  %words.{name} = {load}{words}{rest}\n{cast}"
+
+    return _LOOSE_BYTES.sub(as_words, llvm_code)
 
 
 def _with_distinct_strides(llvm_code: str) -> str:

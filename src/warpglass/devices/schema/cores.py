@@ -206,5 +206,5 @@ class Features(Section, frozen=True, kw_only=True):
     """Whether it has OpenCL's sub-groups though it lacks CUDA's shuffles, which imply them."""
     misaligned_accesses: bool = False
     """Whether a plain load or store may have any address."""
-    hip_textures: bool = True
-    """Whether HIP has arrays and textures, on AMD's platform."""
+    images: bool = True
+    """Whether a program can make OpenCL's images and, on AMD's platform, HIP's textures."""

@@ -1,7 +1,5 @@
 """The largest textures and surfaces, as NVIDIA's GPUs have had them since Pascal."""
 
-from warpglass.driver.textures.arrays import Shape
-
 ADDRESS_ALIGNMENT, ROW_ALIGNMENT = 512, 32
 """Of linear memory under a texture, and of its pitch."""
 
@@ -45,9 +43,3 @@ def as_attributes() -> dict[str, int]:
         for axis, size in sizes.items():
             found |= {f"Max{stem}{axis}{ours}": size, f"Maximum{stem}{axis}{drivers}": size}
     return found
-
-
-def fits(shape: Shape, name: str) -> bool:
-    limits, (width, height, depth, _) = LIMITS[name], shape
-    sizes = {"Width": width, "Height": height, "Depth": depth, "Layers": depth}
-    return all(sizes.get(axis, 0) <= most for axis, most in limits.items())

@@ -95,7 +95,7 @@ def _macros(gpu: Gpu) -> Iterator[str]:
     if generation := gpu.generation:
         families = "AMDGCN", "AMDGPU", gpu.architecture, f"GFX{generation[0]}"
         in_kernels |= {f"__{name}__": 1 for name in families}
-    if gpu.platform == "amd" and "hip_textures" in gpu.lacks:
+    if gpu.platform == "amd" and "images" in gpu.lacks:
         in_kernels |= {"__HIP_NO_IMAGE_SUPPORT": 1, "__HIP_NO_IMAGE_SUPPORT__": 1}
     groups = (
         ("#if 1", always),

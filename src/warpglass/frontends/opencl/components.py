@@ -8,10 +8,11 @@ import re
 from collections import Counter
 
 _FUNCTION = re.compile(r"^define .*?^\}$", re.MULTILINE | re.DOTALL)
+_FLOAT_BYTES = {"half": 2, "float": 4, "double": 8}
 _VALUE = re.compile(r"%([\w.]+)")
 _LOAD = (
-    r"^  %(?P<old>[\w.]+) = load (?P<vector><(?P<width>\d+) x (?P<type>\w+)>), "
-    r"(?P<address>(?P<pointer>ptr addrspace\([13]\)) .+?), align \d+(?P<line>.*)\n"
+    r"^  %(?P<old>[\w.]+) = load (?P<vector><(?P<width>\d+) x (?P<type>i\d+|half|float|double)>), "
+    r"(?P<address>(?P<pointer>ptr addrspace\([13]\)) .+?), align (?P<align>\d+)(?P<line>.*)\n"
 )
 _ASSIGNMENT = re.compile(
     _LOAD + r"(?P<steps>(?:  \S+ = shufflevector .*\n)?  %(?P<new>[\w.]+) = "
@@ -48,7 +49,7 @@ def _stores(found: re.Match[str]) -> str:
         value, place = f"%value.{number}.{old}", f"%place.{number}.{old}"
         text += f"  {value} = extractelement {vector} %{new}, {index}{line}\n"
         text += f"  {place} = getelementptr {type}, {found['address']}, {index}{line}\n"
-        text += f"  store {type} {value}, {found['pointer']} {place}{line}\n"
+        text += f"  store {type} {value}, {found['pointer']} {place}{_alignment(found)}{line}\n"
     return text
 
 
@@ -61,10 +62,16 @@ def _loads(found: re.Match[str]) -> str:
     for number, index in enumerate(indices):
         value, place, part = (f"%{each}.{number}.{old}" for each in ("value", "place", "part"))
         text += f"  {place} = getelementptr {type}, {found['address']}, {index}{line}\n"
-        text += f"  {value} = load {type}, {found['pointer']} {place}{line}\n"
+        text += f"  {value} = load {type}, {found['pointer']} {place}{_alignment(found)}{line}\n"
         text += f"  {part} = insertelement {vector} {whole}, {type} {value}, {index}{line}\n"
         whole = part
     return f"{text}  %{old} = bitcast {vector} {whole} to {vector}{line}\n"
+
+
+def _alignment(found: re.Match[str]) -> str:
+    """A component's, which in a packed structure is less than its size."""
+    size = _FLOAT_BYTES.get(found["type"]) or int(found["type"][1:]) // 8
+    return f", align {min(size, int(found['align']))}"
 
 
 def _indices(found: re.Match[str]) -> list[str]:

@@ -2,16 +2,16 @@
 
 from warpglass.frontends.libclc import OPENCL_TARGET
 
-FEATURES = (
-    *("int64", "images", "3d_image_writes"),
-    *("atomic_order_acq_rel", "atomic_order_seq_cst", "atomic_scope_device"),
+FEATURES = tuple(
+    f"__opencl_c_{each}"
+    for each in ("int64", "atomic_order_acq_rel", "atomic_order_seq_cst", "atomic_scope_device")
 )
 """The optional parts of OpenCL C 3.0 that need nothing of a device."""
+IMAGE_FEATURES = "cl_khr_3d_image_writes", "__opencl_c_images", "__opencl_c_3d_image_writes"
 
 _EXTENSIONS = (
     *("+cl_khr_fp16", "+cl_khr_int64_base_atomics", "+cl_khr_int64_extended_atomics"),
-    "+cl_khr_3d_image_writes",
-    *(f"+__opencl_c_{each}" for each in FEATURES),
+    *(f"+{each}" for each in FEATURES + IMAGE_FEATURES),
     "-__opencl_c_generic_address_space",
 )
 LANGUAGE = (

@@ -37,9 +37,7 @@ def invalid(reason: str, status: Status = Status.INVALID_VALUE) -> Failure:
 
 def texture_limits(call: Call) -> dict[str, dict[str, int]]:
     if not call.conventions.texture_limits:
-        reason = (
-            f"needs arrays or textures, and {call.device.name} has none (features.hip_textures)"
-        )
+        reason = f"needs arrays or textures, and {call.device.name} has none (features.images)"
         raise Failure(Status.NOT_SUPPORTED, reason)
     return call.conventions.texture_limits
 

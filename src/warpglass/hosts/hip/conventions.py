@@ -24,7 +24,7 @@ def rocms_conventions(device: Device) -> Conventions:
         block_too_large=Status.INVALID_VALUE,
         past_launch_bounds=Status.LAUNCH_FAILURE,
         threads_per_axis=2**32 - 1,
-        texture_limits=limits if device.spec.features.hip_textures else {},
+        texture_limits=limits if device.spec.features.images else {},
         texture_alignment=_ALIGNMENT,
         texture_pitch_alignment=_ALIGNMENT,
     )

@@ -7,7 +7,7 @@ from importlib import metadata
 
 from warpglass.devices.schema import Spec
 from warpglass.engine.address_map import WINDOW_BYTES
-from warpglass.frontends.opencl.language import FEATURES
+from warpglass.frontends.opencl.language import FEATURES, IMAGE_FEATURES
 from warpglass.frontends.opencl.options import DIALECTS
 from warpglass.hosts.opencl.queries import numbered, text, uint, ulong
 
@@ -48,6 +48,7 @@ def compiler_options(spec: Spec) -> tuple[str, ...]:
         f"-cl-ext={','.join(switches)}",
         *("-U__OPENCL_VERSION__", "-D__OPENCL_VERSION__=300"),
         "-Dcl_khr_subgroups=1" if has_sub_groups(spec) else "-U__opencl_subgroup_builtins",
+        *["-U__IMAGE_SUPPORT__"] * (not spec.features.images),
     )
 
 
@@ -57,12 +58,12 @@ def _optional(spec: Spec) -> dict[str, bool]:
     atomics = (f"cl_khr_{each}_{kind}_atomics" for each in widths for kind in ("base", "extended"))
     return {
         "cl_khr_byte_addressable_store": True,
-        "cl_khr_3d_image_writes": True,
         "cl_khr_fp16": True,
         **dict.fromkeys(atomics, spec.features.atomics),
         **dict.fromkeys(("cl_khr_fp64", "__opencl_c_fp64"), spec.features.fp64),
         **dict.fromkeys(("cl_khr_subgroups", "__opencl_c_subgroups"), has_sub_groups(spec)),
-        **{f"__opencl_c_{each}": True for each in FEATURES},
+        **dict.fromkeys(IMAGE_FEATURES, spec.features.images),
+        **dict.fromkeys(FEATURES, True),
     }
 
 
@@ -106,6 +107,7 @@ def _vector_widths(spec: Spec) -> dict[str, bytes]:
 def _since_1_0(spec: Spec, platform: int) -> dict[int, bytes]:
     limits, rounding = spec.limits, _INFINITIES | _NEAREST | _DIRECTED_ROUNDING | _FUSED
     cache_bytes = (spec.l2.size_kib or spec.l1.size_kib) << 10
+    has_images = spec.features.images
     is_dedicated = spec.shared.placement != "in-memory"
     return numbered(
         0x1000,
@@ -118,17 +120,17 @@ def _since_1_0(spec: Spec, platform: int) -> dict[int, bytes]:
         **{f"PREFERRED_VECTOR_WIDTH_{name}": each for name, each in _vector_widths(spec).items()},
         MAX_CLOCK_FREQUENCY=uint(round(spec.chip.clock_mhz)),
         ADDRESS_BITS=uint(64),
-        MAX_READ_IMAGE_ARGS=uint(128),
-        MAX_WRITE_IMAGE_ARGS=uint(64),
+        MAX_READ_IMAGE_ARGS=uint(128 * has_images),
+        MAX_WRITE_IMAGE_ARGS=uint(64 * has_images),
         MAX_MEM_ALLOC_SIZE=ulong(largest_buffer(spec)),
-        IMAGE2D_MAX_WIDTH=ulong(LONGEST_SIDE),
-        IMAGE2D_MAX_HEIGHT=ulong(LONGEST_SIDE),
-        IMAGE3D_MAX_WIDTH=ulong(LONGEST_3D_SIDE),
-        IMAGE3D_MAX_HEIGHT=ulong(LONGEST_3D_SIDE),
-        IMAGE3D_MAX_DEPTH=ulong(LONGEST_3D_SIDE),
-        IMAGE_SUPPORT=uint(True),
+        IMAGE2D_MAX_WIDTH=ulong(LONGEST_SIDE * has_images),
+        IMAGE2D_MAX_HEIGHT=ulong(LONGEST_SIDE * has_images),
+        IMAGE3D_MAX_WIDTH=ulong(LONGEST_3D_SIDE * has_images),
+        IMAGE3D_MAX_HEIGHT=ulong(LONGEST_3D_SIDE * has_images),
+        IMAGE3D_MAX_DEPTH=ulong(LONGEST_3D_SIDE * has_images),
+        IMAGE_SUPPORT=uint(has_images),
         MAX_PARAMETER_SIZE=ulong(_PARAMETER_BYTES),
-        MAX_SAMPLERS=uint(16),
+        MAX_SAMPLERS=uint(16 * has_images),
         MEM_BASE_ADDR_ALIGN=uint(8 * SUB_BUFFER_ALIGNMENT),
         MIN_DATA_TYPE_ALIGN_SIZE=uint(SUB_BUFFER_ALIGNMENT),
         SINGLE_FP_CONFIG=ulong(rounding | _EXACT_DIVISION),
@@ -169,8 +171,8 @@ def _since_1_1(spec: Spec) -> dict[int, bytes]:
         OPENCL_C_VERSION=text(f"OpenCL C 1.2 {NAME}"),
         LINKER_AVAILABLE=uint(True),
         BUILT_IN_KERNELS=text(""),
-        IMAGE_MAX_BUFFER_SIZE=ulong(LONGEST_BUFFER_IMAGE),
-        IMAGE_MAX_ARRAY_SIZE=ulong(MOST_LAYERS),
+        IMAGE_MAX_BUFFER_SIZE=ulong(LONGEST_BUFFER_IMAGE * spec.features.images),
+        IMAGE_MAX_ARRAY_SIZE=ulong(MOST_LAYERS * spec.features.images),
         PARENT_DEVICE=ulong(0),
         PARTITION_MAX_SUB_DEVICES=uint(0),
         PARTITION_PROPERTIES=ulong(0),

@@ -9,6 +9,7 @@ from warpglass.driver.textures.arrays import Layout, Shape
 from warpglass.driver.textures.formats import TexelFormat
 from warpglass.engine.textures import SAMPLER_LINEAR, ChannelKind
 from warpglass.hosts.cuda_runtime.structures import Triple
+from warpglass.hosts.opencl.call import OpenClCall
 from warpglass.hosts.opencl.errors import Code, Refusal, require
 from warpglass.hosts.opencl.memories import Memory, Rectangle
 from warpglass.hosts.opencl.objects import Member
@@ -123,3 +124,8 @@ def _channel(number: float, kind: ChannelKind, bits: int) -> int:
     if kind in (ChannelKind.UNORM, ChannelKind.SNORM):
         number = float(np.nan_to_num(number * most))
     return round(min(max(number, -most - 1 if is_signed else 0), most))
+
+
+def require_images(call: OpenClCall) -> None:
+    reason = f"needs images, and {call.device.name} has none (features.images)"
+    require(call.device.spec.features.images, reason, Code.INVALID_OPERATION)

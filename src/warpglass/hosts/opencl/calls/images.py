@@ -23,6 +23,7 @@ from warpglass.hosts.opencl.images import (
     ImageType,
     host_region,
     in_bytes,
+    require_images,
     texel_of,
     texels_of,
 )
@@ -100,6 +101,7 @@ def _format(call: OpenClCall, address: int) -> TexelFormat:
 def _create(
     call: OpenClCall, context: Context, given: int, address: int, asked: Description, pointer: int
 ) -> Image:
+    require_images(call)
     flags, format, bad = checked_flags(given), _format(call, address), Code.INVALID_IMAGE_DESCRIPTOR
     require(asked.type in list(ImageType), "knows no such type of image", bad)
     require(not (asked.levels or asked.samples), "is given mipmap levels or samples", bad)
@@ -224,7 +226,8 @@ def get_formats(
     checked_flags(flags & ~_KERNEL_READ_AND_WRITE)
     require(type in list(ImageType), "knows no such type of image")
     require(room or not address, "has no room for a format")
-    formats = [] if flags & _KERNEL_READ_AND_WRITE else list(FORMATS)
+    has_any = call.device.spec.features.images and not flags & _KERNEL_READ_AND_WRITE
+    formats = list(FORMATS) if has_any else []
     if address:
         call.memory.write(address, b"".join(uint(*each) for each in formats[:room]))
     call.put(count, "I", len(formats))

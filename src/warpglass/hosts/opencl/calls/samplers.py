@@ -2,7 +2,7 @@
 
 from warpglass.hosts.opencl.call import OpenClCall
 from warpglass.hosts.opencl.errors import Code, require
-from warpglass.hosts.opencl.images import ADDRESS_MODES, LINEAR, NEAREST, Sampler
+from warpglass.hosts.opencl.images import ADDRESS_MODES, LINEAR, NEAREST, Sampler, require_images
 from warpglass.hosts.opencl.objects import Context
 from warpglass.hosts.opencl.queries import Room, numbered, uint, ulong
 from warpglass.hosts.opencl.table import entry
@@ -20,6 +20,7 @@ def create_sampler(
     address_mode: Unsigned,
     filter_mode: Unsigned,
 ) -> Sampler:
+    require_images(call)
     is_known = address_mode in ADDRESS_MODES and filter_mode in (NEAREST, LINEAR)
     require(is_known and is_normalized < 2, "is given an unknown mode")
     return call.opencl.objects.add(Sampler(context, is_normalized, address_mode, filter_mode))
