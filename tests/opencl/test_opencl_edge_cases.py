@@ -155,6 +155,27 @@ def test_sixteen_bytes_load_from_any_address(options):
     assert out.tolist() == [*range(3, 19), *range(4, 20)]
 
 
+def test_the_second_of_two_bytes_is_an_argument():
+    out = np.zeros(4, np.int8)
+    opencl("kernel void k(global char4 *out, char2 x) { *out = x.yyyy; }")(1, 1, (out, (1, -2)))
+    assert out.tolist() == [-2] * 4
+
+
+@DEBUG_OR_NOT
+def test_a_vector_in_local_memory_takes_any_subscript(options):
+    code = """int8 first(local int8 *all) { return *all; }
+    kernel void k(global int *out) {
+        local int8 v; int i = get_local_id(0);
+        if (i == 0) v = (int8)(1, 2, 3, 4, 5, 6, 7, 8);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (i == 2) v[out[i]] = 9;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        out[i] = first(&v)[i]; }"""
+    out = np.zeros(4, np.int32)
+    opencl(code, options=options)(1, 4, (out,))
+    assert out.tolist() == [9, 2, 3, 4]
+
+
 def test_one_index_into_two_types_gives_two_addresses():
     code = """kernel void k(global char *in, global int *out) {
         int i = *out; out[0] = 100 * ((global char4 *)in)[i].x + in[i + 1], out[1] = i + 1; }"""

@@ -25,11 +25,31 @@ _ELEMENT_ADDRESS = re.compile(
 _LOOSE_BYTES = re.compile(
     r"^  %([\w.]+) = (load (?:volatile )?)<(16|32|64) x i8>(, .*, align [1248]\b.*)", re.MULTILINE
 )
+_SUBSCRIPT = re.compile(
+    r"^  %([\w.]+) = (\w+element) (<\d+ x \w+>) (%[\w.]+)(?=.*, i\d+ %[\w.]+(?:, !|$))",
+    re.MULTILINE,
+)
+"""One whose index varies."""
+_OF_A_FROZEN_VECTOR = r"""  %frozen.\1 = freeze \3 \4
+  %\1 = \2 \3 %frozen.\1"""
 
 
 def mended(llvm_code: str) -> str:
-    llvm_code = _with_padded_triples(_without_unused_functions(llvm_code))
-    return _with_distinct_strides(_with_split_masks(_with_bytes_as_words(llvm_code)))
+    for mend in (
+        _without_unused_functions,
+        _with_padded_triples,
+        _with_bytes_as_words,
+        _with_frozen_vectors,
+        _with_split_masks,
+        _with_distinct_strides,
+    ):
+        llvm_code = mend(llvm_code)
+    return llvm_code
+
+
+def _with_frozen_vectors(llvm_code: str) -> str:
+    """The back end would access `v[i]` alone, and forget which memory `v` is in."""
+    return _SUBSCRIPT.sub(_OF_A_FROZEN_VECTOR, llvm_code)
 
 
 def _with_bytes_as_words(llvm_code: str) -> str:

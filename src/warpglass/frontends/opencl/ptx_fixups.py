@@ -9,6 +9,7 @@ _CALL = re.compile(r"\bcall(?:\.uni)?\s+([\w$]+)")
 _DEFINITION = re.compile(r"\.entry ([\w$]+)(\([^)]*\))([^;{]*\{.*?\n\})", re.DOTALL)
 _TWO_BYTES = re.compile(r"\.param \.align \d+ \.b8 ([\w$]+_param_\d+)\[2\]")
 _WORD_LOAD = re.compile(r"ld\.param\.[bu]32\s+(%\w+), \[([\w$]+)\];")
+_SECOND_LOAD = re.compile(r"ld\.param\.([bsu])\d+\s+(%\w+), \[([\w$]+)\+2\];")
 _WIDENING_LOAD = re.compile(r"\bld\.[\w.]+\.b16\s+\{(%f[^}]*)\}, \[.*\];")
 
 
@@ -38,7 +39,11 @@ def _with_byte_pairs(ptx: str) -> str:
             return load[0]
         return f"ld.param.u16 {word}, [{name}];\n\tprmt.b32 {word}, {word}, 0, 0x4140;"
 
-    return _WORD_LOAD.sub(spread, ptx)
+    def second(load: re.Match[str]) -> str:
+        sign, register, name = load.groups()
+        return f"ld.param.{sign}8 {register}, [{name}+1];" if name in pairs else load[0]
+
+    return _SECOND_LOAD.sub(second, _WORD_LOAD.sub(spread, ptx))
 
 
 def _with_callable_kernels(ptx: str, kernels: Collection[str]) -> str:
