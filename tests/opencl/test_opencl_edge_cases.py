@@ -176,6 +176,20 @@ def test_a_vector_in_local_memory_takes_any_subscript(options):
     assert out.tolist() == [9, 2, 3, 4]
 
 
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8"])
+def test_true_components_convert_to_minus_one(dtype):
+    type, x, y = TYPES[dtype], np.int64([0, 0, 3, 3]), np.int64([0, 4, 0, 4])
+    assert computed(f"convert_{type}2((long2)x && (long2)y).y", dtype, x, y) == [0, 0, 0, -1]
+
+
+def test_three_halves_pass_by_value():
+    code = """__attribute__((noinline)) half3 less(half3 x, half3 y) { return x - y; }
+    kernel void k(global half3 *v) { *v = less(*v, (half3)(1, 2, 3)); }"""
+    values = np.float16([9, 9, 9, 0])
+    opencl(FP16 + code)(1, 1, (values,))
+    assert values[:3].tolist() == [8, 7, 6]
+
+
 def test_one_index_into_two_types_gives_two_addresses():
     code = """kernel void k(global char *in, global int *out) {
         int i = *out; out[0] = 100 * ((global char4 *)in)[i].x + in[i + 1], out[1] = i + 1; }"""
@@ -186,3 +200,23 @@ def test_one_index_into_two_types_gives_two_addresses():
 
 def test_sub_groups_may_be_told_not_to_progress_by_themselves():
     opencl("kernel void k() {}", options="-cl-no-subgroup-ifp")(1, 1, ())
+
+
+@pytest.mark.exhaustive(every=5)
+@DEBUG_OR_NOT
+@pytest.mark.parametrize(("type", "dtype"), [("char", "i1"), ("short", "i2"), ("half", "f2"), ("float", "f4"), ("long", "i8")])  # fmt: skip
+def test_vectors_move_through_each_memory_at_odd_addresses(type, dtype, options):
+    steps = "".join(
+        f"""vstore{n}(vload{n}(0, table + {n}) + vload{n}(0, v + 1), 0, tile + 1);
+            vstore{n}(vload{n}(0, tile + 1), 0, own + one);
+            vstore{n}(vload{n}(0, own + 1), 0, v + 1);"""
+        for n in (2, 3, 4, 8, 16)
+    )
+    code = f"""{FP16}kernel void k(global {type} *v, constant {type} *table, int one) {{
+        local {type} tile[17]; {type} own[17]; {steps} }}"""
+    table = np.random.default_rng(0).integers(-9, 9, 32).astype(dtype)
+    values, expected = np.zeros(18, dtype), np.zeros(18, dtype)
+    for n in 2, 3, 4, 8, 16:
+        expected[1 : n + 1] += table[n : 2 * n]
+    opencl(code, options=options)(1, 1, (values, table, 1))
+    assert values.tolist() == expected.tolist()

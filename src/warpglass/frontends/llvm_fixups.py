@@ -3,35 +3,7 @@
 import re
 from collections import Counter
 
-_MASK = re.compile(r"^  %([\w.]+) = ([sz]ext) (?:nneg )?<2 x i1> (\S+) to <2 x (\w+)>", re.M)
-_IN_PARTS = r"""  %first.\1 = extractelement <2 x i1> \3, i32 0
-  %second.\1 = extractelement <2 x i1> \3, i32 1
-  %low.\1 = \2 i1 %first.\1 to \4
-  %high.\1 = \2 i1 %second.\1 to \4
-  %half.\1 = insertelement <2 x \4> poison, \4 %low.\1, i32 0
-  %\1 = insertelement <2 x \4> %half.\1, \4 %high.\1, i32 1"""
-_TABLE_OF_TRIPLES = re.compile(r"^@.*<3 x \w+> (?:<|splat).*", re.MULTILINE)
-_TRIPLE = re.compile(r"(<3 x (\w+)> <[^<>]*)>")
-_STRUCTURE = re.compile(r"%(?:struct|union)\.[\w.$]+")
-_STRUCTURE_DEFINITION = re.compile(r"^(%\S+) = type (.*)", re.MULTILINE)
-_SYMBOL = re.compile(r"@[\w.$]+")
-_FUNCTION = re.compile(r"^define (?!.*_kernel void)[^@]*(@[\w.$]+)(?s:.*?)^\}$", re.MULTILINE)
-_ELEMENT_ADDRESS = re.compile(
-    r"(= getelementptr (?:inbounds |nusw |nuw )*)(?P<type>.*?)"
-    r"(, ptr (?:addrspace\(\d+\) )?(?:[%@][\w.$-]+|(?:getelementptr|addrspacecast) .*\)))"
-    r"(?=, .*%)"
-)
-"""One with an index that varies."""
-_LOOSE_BYTES = re.compile(
-    r"^  %([\w.]+) = (load (?:volatile )?)<(16|32|64) x i8>(, .*, align [1248]\b.*)", re.MULTILINE
-)
-_SUBSCRIPT = re.compile(
-    r"^  %([\w.]+) = (\w+element) (<\d+ x \w+>) (%[\w.]+)(?=.*, i\d+ %[\w.]+(?:, !|$))",
-    re.MULTILINE,
-)
-"""One whose index varies."""
-_OF_A_FROZEN_VECTOR = r"""  %frozen.\1 = freeze \3 \4
-  %\1 = \2 \3 %frozen.\1"""
+_NAME = r"[\w.$-]+"
 
 
 def mended(llvm_code: str) -> str:
@@ -41,15 +13,34 @@ def mended(llvm_code: str) -> str:
         _with_bytes_as_words,
         _with_frozen_vectors,
         _with_split_masks,
+        _with_negative_truths,
         _with_distinct_strides,
     ):
         llvm_code = mend(llvm_code)
     return llvm_code
 
 
-def _with_frozen_vectors(llvm_code: str) -> str:
-    """The back end would access `v[i]` alone, and forget which memory `v` is in."""
-    return _SUBSCRIPT.sub(_OF_A_FROZEN_VECTOR, llvm_code)
+def _without_unused_functions(llvm_code: str) -> str:
+    """One that has been inlined everywhere may have parameters that the back end fails on."""
+    mentions = Counter(re.findall(f"@{_NAME}", llvm_code))
+    function = rf"(?m)^define (?!.*_kernel void)[^@\n]*(@{_NAME})(?s:.*?)^\}}$"
+    return re.sub(function, lambda found: found[0] * (mentions[found[1]] > 1), llvm_code)
+
+
+def _with_padded_triples(llvm_code: str) -> str:
+    """A constant of three components takes the room of four, but the back end leaves no gap."""
+    structures = dict(re.findall(r"(?m)^(%\S+) = type (.*)", llvm_code))
+
+    def spelled_out(text: str) -> str:
+        """So that the members change in this constant alone."""
+        structure = rf"%(?:struct|union)\.{_NAME}"
+        return re.sub(structure, lambda name: spelled_out(structures[name[0]]), text)
+
+    def padded(table: re.Match[str]) -> str:
+        text = re.sub(r"(<3 x (\w+)> <[^<>]*)>", r"\1, \2 zeroinitializer>", spelled_out(table[0]))
+        return text.replace("<3 x ", "<4 x ")
+
+    return re.sub(r"(?m)^@.*<3 x \w+> (?:<|splat).*", padded, llvm_code)
 
 
 def _with_bytes_as_words(llvm_code: str) -> str:
@@ -58,10 +49,42 @@ def _with_bytes_as_words(llvm_code: str) -> str:
     def as_words(found: re.Match[str]) -> str:
         name, load, count, rest = found.groups()
         words = f"<{int(count) // 4} x i32>"
-        cast = f"  %{name} = bitcast {words} %words.{name} to <{count} x i8>"
-        return f"  %words.{name} = {load}{words}{rest}\n{cast}"
+        cast = f"%{name} = bitcast {words} %words.{name} to <{count} x i8>"
+        return f"  %words.{name} = {load}{words}{rest}\n  {cast}"
 
-    return _LOOSE_BYTES.sub(as_words, llvm_code)
+    loose = rf"(?m)^  %({_NAME}) = (load (?:volatile )?)<(16|32|64) x i8>(, .*, align [1248]\b.*)"
+    return re.sub(loose, as_words, llvm_code)
+
+
+def _with_frozen_vectors(llvm_code: str) -> str:
+    """The back end would access `v[i]` alone, and forget which memory `v` is in."""
+    varying_index = rf"(?=.*, i\d+ %{_NAME}(?:, !|\n))"
+    subscript = rf"(?m)^  %({_NAME}) = (\w+element) (<\d+ x \w+>) (%{_NAME}){varying_index}"
+    return re.sub(subscript, r"  %frozen.\1 = freeze \3 \4\n  %\1 = \2 \3 %frozen.\1", llvm_code)
+
+
+def _with_split_masks(llvm_code: str) -> str:
+    """Widens the outcome of comparing pairs one component at a time, as a `short2` needs."""
+    mask = rf"(?m)^  %({_NAME}) = ([sz]ext) (?:nneg )?<2 x i1> (\S+) to <2 x (\w+)>"
+    in_parts = r"""  %first.\1 = extractelement <2 x i1> \3, i32 0
+        %second.\1 = extractelement <2 x i1> \3, i32 1
+        %low.\1 = \2 i1 %first.\1 to \4
+        %high.\1 = \2 i1 %second.\1 to \4
+        %half.\1 = insertelement <2 x \4> poison, \4 %low.\1, i32 0
+        %\1 = insertelement <2 x \4> %half.\1, \4 %high.\1, i32 1"""
+    return re.sub(mask, in_parts, llvm_code)
+
+
+def _with_negative_truths(llvm_code: str) -> str:
+    """A true component of a vector is -1, and the back end would convert it to the float 1."""
+
+    def selected(found: re.Match[str]) -> str:
+        result, condition, type, width, element = found.groups()
+        true = f"<{', '.join([f'{element} -1.0'] * int(width))}>" if width else "-1.0"
+        return f"{result} = select {condition}, {type} {true}, {type} zeroinitializer"
+
+    conversion = rf"(?m)(^  \S+) = sitofp ((?:<\d+ x i1>|i1) %{_NAME}) to (<(\d+) x (\w+)>|\w+)"
+    return re.sub(conversion, selected, llvm_code)
 
 
 def _with_distinct_strides(llvm_code: str) -> str:
@@ -76,30 +99,6 @@ def _with_distinct_strides(llvm_code: str) -> str:
         number = numbers.setdefault(element, len(numbers))
         return f"{start}{{ {'{}, ' * number}[0 x {element}] }}{pointer}, i64 0, i32 {number}"
 
-    return _ELEMENT_ADDRESS.sub(numbered, llvm_code)
-
-
-def _without_unused_functions(llvm_code: str) -> str:
-    """One that has been inlined everywhere may have parameters that the back end fails on."""
-    mentions = Counter(_SYMBOL.findall(llvm_code))
-    return _FUNCTION.sub(lambda found: found[0] * (mentions[found[1]] > 1), llvm_code)
-
-
-def _with_padded_triples(llvm_code: str) -> str:
-    """A constant of three components takes the room of four, but the back end leaves no gap."""
-    structures = dict(_STRUCTURE_DEFINITION.findall(llvm_code))
-
-    def spelled_out(text: str) -> str:
-        """So that the members change in this constant alone."""
-        return _STRUCTURE.sub(lambda name: spelled_out(structures[name[0]]), text)
-
-    def padded(table: re.Match[str]) -> str:
-        text = _TRIPLE.sub(r"\1, \2 zeroinitializer>", spelled_out(table[0]))
-        return text.replace("<3 x ", "<4 x ")
-
-    return _TABLE_OF_TRIPLES.sub(padded, llvm_code)
-
-
-def _with_split_masks(llvm_code: str) -> str:
-    """Widens the outcome of comparing pairs one component at a time, as a `short2` needs."""
-    return _MASK.sub(_IN_PARTS, llvm_code)
+    start, varying_index = r"^  \S+ = getelementptr (?:inbounds |nusw |nuw )*", "(?=, .*%)"
+    base = rf"ptr (?:addrspace\(\d+\) )?(?:[%@]{_NAME}|(?:getelementptr|addrspacecast) .*\))"
+    return re.sub(f"(?m)({start})(.*?)(, {base}){varying_index}", numbered, llvm_code)

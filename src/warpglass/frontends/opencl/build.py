@@ -36,8 +36,8 @@ _WITH_UNSEEN_DOUBLES = (
     "-cl-single-precision-constant",
 )
 """For a source that has compiled without doubles. printf needs its floats as those all the same."""
-_PASSES_BYTE_PAIRS = re.compile(
-    r"^(define (?!.*_kernel void)|%\S+ = type ).*<2 x i8>", re.MULTILINE
+_PASSES_AWKWARD_VECTORS = re.compile(
+    r"^(define (?!.*_kernel void)|%\S+ = type ).*<(2 x i8|3 x half)>", re.MULTILINE
 )
 _ALL_INLINED = """#define noinline always_inline
 #define __noinline__ always_inline
@@ -45,7 +45,7 @@ _ALL_INLINED = """#define noinline always_inline
 {}
 #pragma clang attribute pop
 """
-"""For a source that may pass a `char2` in a call, which LLVM 19 cannot compile."""
+"""For a source that may pass a `char2` or a `half3` in a call, which LLVM 19 cannot compile."""
 _MAIN = "main.cl"
 _UNDEFINED = re.compile(r"\.extern \.func\s+(?:\([^)]*\)\s*)?(?!vprintf\b)(\w+)")
 
@@ -115,7 +115,7 @@ def _compile(units: list[_Unit], user: UserFiles, library: Libclc) -> tuple[Buil
             all_code += llvm_code
             messages += diagnostics.messages(log)
             dependencies += external_dependencies(folder)
-        if _PASSES_BYTE_PAIRS.search(all_code):
+        if _PASSES_AWKWARD_VECTORS.search(all_code):
             units = [each.with_text(_ALL_INLINED.format(each.program.main)) for each in units]
         # Under libclc's name for the target, earlier back ends fail on a `__local` argument.
         flags = ["-w", *["-target", "nvptx64-unknown-nvcl"] * (library.clang.version < (19,))]
