@@ -80,9 +80,9 @@ def test_a_call_that_is_lacking_is_named_when_it_is_made(warpglass, write):
     [
         (
             "a.cpp",
-            "#include <hip/absent.h>\nint main() {}",
+            "#include <hip/hip_ext.h>\nint main() {}",
             "",
-            "a.cpp:1: ROCm's hip/absent.h is not",
+            "a.cpp:1: ROCm's hip/hip_ext.h is not",
         ),
         ("a.cpp", "#include <cufft_absent.h>\nint main() {}", "", "does not have cuFFT"),
         ("a.cpp", "int main() { oops; }", "", "a.cpp:1:14: error"),

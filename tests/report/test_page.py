@@ -165,4 +165,4 @@ def test_a_huge_kernel_fits_in_5_mb_and_keeps_its_costliest_line(tmp_path):
 def test_each_stored_format_makes_a_page(show, path):
     stored, page = json.loads(path.read_text()), show(wg.Profile.load(path))
     assert stored["launch"]["kernel"] in page.inner_text("h1")
-    assert page.locator("canvas").count() == ("detail" in stored)
+    assert page.locator("canvas").count() == bool(stored.get("detail"))
